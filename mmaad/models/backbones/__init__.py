@@ -1,0 +1,1 @@
+"""Encoders: packed points in, features at every level of a pyramid out."""

@@ -1,0 +1,15 @@
+"""What a backbone hands to a neck and a head."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from mmaad.ops.pyramid import Pyramid
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Packed features (points of the level, channels) at each level of `pyramid`, fine to coarse."""
+
+    features: list[Tensor]
+    pyramid: Pyramid

@@ -1,0 +1,1 @@
+"""Decoders with their output layers and losses."""

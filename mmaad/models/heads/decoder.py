@@ -1,0 +1,42 @@
+"""Feature propagation from the coarsest level back to the input points."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mmaad.models.encoding import Encoding
+from mmaad.models.layers import units
+from mmaad.ops.interpolate import interpolate
+
+
+class Decoder(nn.Module):
+    """At each level, `units([skip ; interpolated])`, interpolating from the three nearest coarse points.
+
+    Interpolation is linear, so the first unit's map runs on the coarse points, before it.
+
+    Args:
+        in_channels: the encoder's widths, fine to coarse.
+        widths: each level's units, fine to coarse. The default is PointNeXt's: two of the skip's width.
+    """
+
+    def __init__(self, in_channels: Sequence[int], widths: Sequence[Sequence[int]] | None = None) -> None:
+        super().__init__()
+        widths = widths or [(skip, skip) for skip in in_channels[:-1]]
+        coarse = [*(level[-1] for level in widths[1:]), in_channels[-1]]
+        self.levels = nn.ModuleList(
+            units([skip + below, *level]) for skip, below, level in zip(in_channels[:-1], coarse, widths, strict=True)
+        )
+        self.out_channels = widths[0][-1]
+
+    def forward(self, encoding: Encoding) -> Tensor:
+        """Features (N, out_channels) of the input points."""
+        x = encoding.features[-1]
+        steps = list(zip(self.levels, encoding.features, encoding.pyramid.levels))
+        for (first, *rest), skip, level in reversed(steps):
+            weight, width = first.linear.weight, skip.shape[1]
+            spread = interpolate(F.linear(x, weight[:, width:]), level.up_index, level.up_weight)
+            x = first.finish(spread.add_(F.linear(skip, weight[:, :width])))
+            for unit in rest:
+                x = unit(x)
+        return x

@@ -1,0 +1,62 @@
+"""Backbone, optional neck and head, on packed batches."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmengine.model import BaseModel
+from mmengine.structures import BaseDataElement
+from torch import Tensor
+
+from mmaad.models.encoding import Encoding
+from mmaad.ops.pyramid import join_pyramids
+from mmaad.registry import MODELS, build_part
+
+
+@MODELS.register_module()
+class PointSegmentor(BaseModel):
+    """A point cloud segmentor. The clouds of a batch may differ in size: nothing is padded."""
+
+    def __init__(
+        self,
+        backbone: dict[str, Any],
+        decode_head: dict[str, Any],
+        neck: dict[str, Any] | None = None,
+        data_preprocessor: dict[str, Any] | None = None,
+        init_cfg: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(data_preprocessor, init_cfg)
+        self.backbone = build_part(MODELS, backbone)
+        self.neck = build_part(MODELS, neck) if neck else None
+        self.decode_head = build_part(MODELS, decode_head, in_channels=self.backbone.out_channels)
+
+    def encode(self, inputs: dict[str, Any]) -> Encoding:
+        """`inputs` holds `points`, a list of (N, 3 + C) tensors, and perhaps each one's `pyramid`."""
+        clouds = list(inputs["points"])
+        points = torch.cat(clouds) if len(clouds) > 1 else clouds[0]
+        pyramid = join_pyramids(inputs["pyramid"]).to(points.device) if "pyramid" in inputs else None
+        encoding = self.backbone(points, [len(cloud) for cloud in clouds], pyramid)
+        return encoding if self.neck is None else self.neck(encoding)
+
+    def forward(
+        self, inputs: dict[str, Any], data_samples: Sequence[Any] | None = None, mode: str = "tensor"
+    ) -> Tensor | dict[str, Tensor] | list[BaseDataElement]:
+        """Mode "tensor" gives packed logits (total points, classes), and "loss" a dict of losses.
+
+        Mode "predict" sets each sample's `pred_pts_seg.pts_semantic_mask`. If the sample has an `inverse`
+        from voxel sampling, the prediction covers every point of the scan, in the scan's order.
+        """
+        if mode not in ("tensor", "loss", "predict"):
+            raise ValueError(f"mode must be 'tensor', 'loss' or 'predict', not {mode!r}")
+        encoding = self.encode(inputs)
+        if mode == "loss":
+            return {f"decode.{name}": loss for name, loss in self.decode_head.loss(encoding, data_samples).items()}
+        logits = self.decode_head(encoding)
+        if mode == "tensor":
+            return logits
+        clouds = logits.argmax(1).split(encoding.pyramid.sizes[0])
+        samples = list(data_samples or [BaseDataElement() for _ in clouds])
+        for sample, classes in zip(samples, clouds):
+            mask = classes[sample.inverse] if "inverse" in sample else classes
+            sample.pred_pts_seg = BaseDataElement(pts_semantic_mask=mask)
+        return samples

@@ -1,0 +1,138 @@
+"""Group points by voxel, in linear time, with a hash table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmaad.ops.threads import in_ranges, inlined, kernel
+
+
+@inlined
+def _mix(x: int, y: int, z: int) -> np.uint64:
+    h = np.uint64(x) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(y) * np.uint64(0xC2B2AE3D27D4EB4F)
+    h += np.uint64(z) * np.uint64(0x165667B19E3779F9)
+    h = (h ^ (h >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    return h ^ (h >> np.uint64(32))
+
+
+@inlined
+def _slot(table: np.ndarray, cells: np.ndarray, x: int, y: int, z: int) -> int:
+    """The slot that holds cell (x, y, z), or the empty one where it belongs."""
+    mask = len(table) - 1
+    slot = int(np.int64(_mix(x, y, z) >> np.uint64(1))) & mask
+    while table[slot] >= 0:
+        held = table[slot]
+        if cells[held, 0] == x and cells[held, 1] == y and cells[held, 2] == z:
+            break
+        slot = (slot + 1) & mask
+    return slot
+
+
+@kernel
+def _group(xyz: np.ndarray, size: float, table: np.ndarray, cells: np.ndarray, member_of: np.ndarray) -> int:
+    count = 0
+    for i in range(len(xyz)):
+        x = int(np.floor(xyz[i, 0] / size))
+        y = int(np.floor(xyz[i, 1] / size))
+        z = int(np.floor(xyz[i, 2] / size))
+        slot = _slot(table, cells, x, y, z)
+        if table[slot] < 0:
+            table[slot] = count
+            cells[count, 0], cells[count, 1], cells[count, 2] = x, y, z
+            count += 1
+        member_of[i] = table[slot]
+    return count
+
+
+@kernel
+def _adjacent(
+    start: int, stop: int, table: np.ndarray, cells: np.ndarray, steps: np.ndarray, found: np.ndarray
+) -> None:
+    for v in range(start, stop):
+        for s in range(len(steps)):
+            x, y, z = cells[v, 0] + steps[s, 0], cells[v, 1] + steps[s, 1], cells[v, 2] + steps[s, 2]
+            found[v, s] = table[_slot(table, cells, x, y, z)]
+
+
+@kernel
+def _highest(member_of: np.ndarray, priority: np.ndarray, best: np.ndarray) -> None:
+    for i in range(len(member_of)):
+        v = member_of[i]
+        if best[v] < 0 or priority[i] > priority[best[v]]:
+            best[v] = i
+
+
+@kernel
+def _bucket(member_of: np.ndarray, cursor: np.ndarray, members: np.ndarray) -> None:
+    for i in range(len(member_of)):
+        members[cursor[member_of[i]]] = i
+        cursor[member_of[i]] += 1
+
+
+@kernel
+def _hash_rows(xyz: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(xyz)):
+        x, y, z = np.rint(xyz[i, 0] * 1e4), np.rint(xyz[i, 1] * 1e4), np.rint(xyz[i, 2] * 1e4)
+        out[i] = _mix(int(x), int(y), int(z)) >> np.uint64(1)
+
+
+def coordinate_hash(xyz: np.ndarray) -> np.ndarray:
+    """A pseudo-random number (N,) for each point, which depends on its position (to 0.1 mm) alone."""
+    out = np.empty(len(xyz), np.int64)
+    _hash_rows(np.ascontiguousarray(xyz[:, :3], np.float32), out)
+    return out
+
+
+@dataclass(frozen=True)
+class Voxels:
+    """The occupied voxels of a cloud, numbered in order of first appearance."""
+
+    member_of: np.ndarray  # (N,) each point's voxel
+    cells: np.ndarray  # (V, 3) floor(xyz / size)
+    _table: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def highest(self, priority: np.ndarray) -> np.ndarray:
+        """For each voxel, its member (V,) with the highest `priority` (N,). Ties go to the first."""
+        best = np.full(len(self), -1, np.int64)
+        _highest(self.member_of, priority, best)
+        return best
+
+    def members(self) -> tuple[np.ndarray, np.ndarray]:
+        """`starts` (V + 1,) and `members` (N,): voxel v holds `members[starts[v]:starts[v + 1]]`."""
+        starts = np.r_[0, np.cumsum(np.bincount(self.member_of, minlength=len(self)))]
+        members = np.empty(len(self.member_of), np.int64)
+        _bucket(self.member_of, starts.copy(), members)
+        return starts, members
+
+    def adjacent(self, steps: np.ndarray) -> np.ndarray:
+        """The voxel (V, S) at each of `steps` (S, 3) from each voxel, or -1 where that cell is empty."""
+        found = np.empty((len(self), len(steps)), np.int32)
+        in_ranges(_adjacent, len(self), 2000, self._table, self.cells, steps.astype(np.int64), found)
+        return found
+
+
+def group_voxels(xyz: np.ndarray, size: float) -> Voxels:
+    """Group finite local coordinates (N, 3 or more) into cubes of edge `size`, aligned with the origin."""
+    count = len(xyz)
+    table = np.full(1 << (2 * count).bit_length(), -1, np.int32)
+    cells, member_of = np.empty((count, 3), np.int64), np.empty(count, np.int32)
+    found = _group(np.ascontiguousarray(xyz[:, :3], np.float32), float(size), table, cells, member_of)
+    return Voxels(member_of, cells[:found].copy(), table)
+
+
+def voxel_representatives(xyz: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray]:
+    """One point a voxel, chosen and ordered by `coordinate_hash`, so never by the order of the input.
+
+    Returns:
+        `chosen` (V,), rows of `xyz`; and `inverse` (N,), each point's position in `chosen`.
+    """
+    voxels, priority = group_voxels(xyz, size), coordinate_hash(xyz)
+    chosen = voxels.highest(priority)
+    # The low bits set the order: the winning priority itself is higher in fuller voxels.
+    order = np.argsort((priority[chosen] & 0xFFFFFFFF) << 31 | priority[chosen] >> 32)
+    position = np.empty_like(order)
+    position[order] = np.arange(len(order))
+    return chosen[order], position[voxels.member_of]

@@ -1,0 +1,24 @@
+"""mmaad's registries: children of MMEngine's, under the scope "mmaad"."""
+
+from typing import Any
+
+import mmengine
+from mmengine.registry import Registry
+
+
+def _child(parent: Registry, location: str) -> Registry:
+    return Registry(parent.name, parent=parent, scope="mmaad", locations=[location])
+
+
+DATASETS = _child(mmengine.DATASETS, "mmaad.datasets.registered")
+DATA_SAMPLERS = _child(mmengine.DATA_SAMPLERS, "mmaad.datasets.registered")
+TRANSFORMS = _child(mmengine.TRANSFORMS, "mmaad.datasets.transforms")
+MODELS = _child(mmengine.MODELS, "mmaad.models")
+METRICS = _child(mmengine.METRICS, "mmaad.evaluation.metric")
+HOOKS = _child(mmengine.HOOKS, "mmaad.engine.hooks")
+OPTIM_WRAPPERS = _child(mmengine.OPTIM_WRAPPERS, "mmaad.engine.precision")
+
+
+def build_part(registry: Registry, config: dict[str, Any], **defaults: Any) -> Any:
+    """Build a nested config. A bare name means mmaad's component, also inside another project's config."""
+    return registry.build({"_scope_": "mmaad", **defaults, **config})
