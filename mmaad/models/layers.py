@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -61,7 +62,7 @@ class Aggregation(nn.Module):
 
     def forward(self, features: Tensor, edges: Neighbourhood) -> Tensor:
         """Support features (N, C) to query features (M, C')."""
-        first, *rest = self.units
+        first, *rest = cast(list[Unit], self.units)
         if not self.fused:
             expanded = self.units(torch.cat([edges.offsets, edges.gather(features)], -1).flatten(0, 1))
             return expanded.unflatten(0, edges.index.shape).max(1).values

@@ -3,6 +3,8 @@
 The tree is complete and implicit: node n has children 2n + 1 and 2n + 2, and the last half are leaves.
 """
 
+from typing import Any
+
 import numpy as np
 
 from mmaad.ops.threads import in_ranges, inlined, kernel
@@ -13,7 +15,7 @@ _STACK = 64
 
 @inlined
 def _to_box(boxes: np.ndarray, node: int, x: float, y: float, z: float) -> float:
-    zero = np.float32(0)
+    zero: Any = np.float32(0)
     dx = max(boxes[node, 0] - x, x - boxes[node, 3], zero)
     dy = max(boxes[node, 1] - y, y - boxes[node, 4], zero)
     dz = max(boxes[node, 2] - z, z - boxes[node, 5], zero)
@@ -72,9 +74,7 @@ def _build(xyz: np.ndarray, rows: np.ndarray, boxes: np.ndarray, spans: np.ndarr
 
 
 @kernel
-def _farthest(
-    xyz: np.ndarray, rows: np.ndarray, boxes: np.ndarray, spans: np.ndarray, picks: np.ndarray
-) -> None:
+def _farthest(xyz: np.ndarray, rows: np.ndarray, boxes: np.ndarray, spans: np.ndarray, picks: np.ndarray) -> None:
     """Each node knows its farthest point, so a new pick visits only the nodes that it can bring closer."""
     leaves = len(boxes) // 2
     gap = np.full(len(xyz), np.inf, np.float32)

@@ -80,9 +80,7 @@ class Pyramid:
         return Neighbourhood(xyz, xyz, self.levels[level - 1].local, self.geometry.radius * 2**level)
 
     def to(self, device: torch.device) -> "Pyramid":
-        levels = [
-            Level(*(getattr(level, field.name).to(device) for field in fields(Level))) for level in self.levels
-        ]
+        levels = [Level(*(getattr(level, field.name).to(device) for field in fields(Level))) for level in self.levels]
         return Pyramid(self.geometry, self.xyz.to(device), levels, self.sizes)
 
 

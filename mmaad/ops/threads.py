@@ -34,7 +34,7 @@ def thread_count() -> int:
     if getattr(_busy, "inside", False):
         return 1
     torch = sys.modules.get("torch")
-    return int(torch.get_num_threads() if torch else numba.config.NUMBA_DEFAULT_NUM_THREADS)
+    return int(torch.get_num_threads() if torch else numba.config.NUMBA_DEFAULT_NUM_THREADS)  # type: ignore[attr-defined]
 
 
 @cache

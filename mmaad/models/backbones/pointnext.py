@@ -1,7 +1,7 @@
 """PointNeXt's encoder (Qian et al., 2022)."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from mmengine.model import BaseModule
 from torch import Tensor, nn
@@ -98,7 +98,7 @@ class PointNeXt(BaseModule):
         if pyramid is None or pyramid.geometry != self.geometry:
             pyramid = build_pyramid(points[:, :3], sizes, self.geometry)
         features = [self.stem(points[:, 3:])]
-        for level, (abstraction, *blocks) in enumerate(self.stages, 1):
+        for level, (abstraction, *blocks) in enumerate(cast(list[nn.ModuleList], self.stages), 1):
             x = abstraction(features[-1], pyramid.pooling(level), pyramid.levels[level - 1].centres)
             edges = pyramid.local(level)
             for block in blocks:

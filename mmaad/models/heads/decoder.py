@@ -1,12 +1,13 @@
 """Feature propagation from the coarsest level back to the input points."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmaad.models.encoding import Encoding
-from mmaad.models.layers import units
+from mmaad.models.layers import Unit, units
 from mmaad.ops.interpolate import interpolate
 
 
@@ -32,7 +33,7 @@ class Decoder(nn.Module):
     def forward(self, encoding: Encoding) -> Tensor:
         """Features (N, out_channels) of the input points."""
         x = encoding.features[-1]
-        steps = list(zip(self.levels, encoding.features, encoding.pyramid.levels))
+        steps = list(zip(cast(list[list[Unit]], self.levels), encoding.features, encoding.pyramid.levels))
         for (first, *rest), skip, level in reversed(steps):
             weight, width = first.linear.weight, skip.shape[1]
             spread = interpolate(F.linear(x, weight[:, width:]), level.up_index, level.up_weight)

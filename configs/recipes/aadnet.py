@@ -1,0 +1,1 @@
+_base_ = "../aadnet/pointnext-l_aadnet_scans.py"

@@ -1,0 +1,51 @@
+"""The whole job on generated rooms."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmaad.apis.evaluate import evaluate
+from mmaad.apis.predict import predict
+from mmaad.apis.simulate import simulate
+from mmaad.apis.train import train
+from mmaad.console import say
+from mmaad.datasets.rooms import ROOM_CLASSES, generate_room
+from mmaad.errors import InputError
+from mmaad.evaluation.confusion import Scores
+from mmaad.evaluation.picture import draw_room
+from mmaad.io import las
+from mmaad.io.atomic import write_text
+from mmaad.io.clicks import ClickFile
+from mmaad.io.files import PathLike
+
+_MARKER = ".mmaad-demo"
+
+
+def demo(
+    output: PathLike = "mmaad-demo", *, rooms: int = 3, clicks: int = 300, cfg_options: Mapping[str, Any] | None = None
+) -> Scores:
+    """Generate rooms, label a few points from the truth, train, predict, score and draw, all in `output`."""
+    folder = Path(output)
+    if folder.exists() and not (folder / _MARKER).exists() and any(folder.iterdir()):
+        raise InputError(f"{folder}: is not empty, and is not an earlier demo; choose another folder")
+    write_text(folder / _MARKER, "")
+    scans, labels = [folder / f"scans/room_{number + 1}.laz" for number in range(rooms)], folder / "clicks.csv"
+    say(f"Generating furnished rooms in {scans[0].parent}")
+    for seed, path in enumerate(scans):
+        las.write_new(path, *generate_room(seed))
+    labels.unlink(missing_ok=True)
+    simulate(scans, labels, clicks=clicks, classes=ROOM_CLASSES)
+    model = train(scans, labels, folder / "model.pth", cfg_options=cfg_options)
+    classified = predict(model, scans, folder / "classified")
+    scores = evaluate(folder / "classified", scans, classes=ROOM_CLASSES)
+    write_text(folder / "scores.json", json.dumps(asdict(scores), indent=1))
+    rows = np.array([click.index for click in ClickFile.read(labels).clicks() if click.scan == scans[0].name])
+    truth, predicted = las.read_classes(scans[0]), las.read_classes(classified[0])
+    names = {code: name for name, code in ROOM_CLASSES.items()}
+    draw_room(folder / "result.png", las.read_scan(scans[0]), rows, truth, predicted, names)
+    say(f"{scores}\nThe results are in {folder}: classified/, result.png and scores.json")
+    return scores

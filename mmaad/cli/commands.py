@@ -1,0 +1,102 @@
+"""Each command calls the function of the same name in `mmaad`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+import mmaad
+from mmaad.cli.options import Classes, Labels, Scans, Seed, Settings, parse_rate, parse_settings
+
+app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(mmaad.__version__)
+        raise Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Label a few hundred points of a 3D scan and get every point classified."""
+
+
+@app.command()
+def inspect(scans: Scans) -> None:
+    """Show each scan's format, size, channels and classes."""
+    print(*mmaad.inspect(scans), sep="\n")
+
+
+@app.command()
+def simulate(
+    scans: Scans,
+    labels: Labels,
+    clicks: Annotated[int | None, Option(help="Draw this many labels over all scans.")] = None,
+    rate: Annotated[str | None, Option(metavar="R", help="Draw this share of each scan: 0.0001 or 0.01%.")] = None,
+    per_object: Annotated[bool, Option("--per-object", help="Draw one label a true object.")] = False,
+    answer: Annotated[bool, Option("--answer", help="Answer the open rows.")] = False,
+    clusters: Annotated[int | None, Option(help="Gather each scan's labels in this many clusters.")] = None,
+    classes: Classes = None,
+    seed: Seed = 0,
+) -> None:
+    """Stand in for a person: write clicks from the scans' true classes."""
+    mmaad.simulate(
+        scans,
+        labels,
+        clicks=clicks,
+        rate=parse_rate(rate),
+        per_object=per_object,
+        answer=answer,
+        clusters=clusters,
+        classes=classes,
+        seed=seed,
+    )
+
+
+@app.command()
+def train(
+    scans: Scans,
+    output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
+    labels: Annotated[Path | None, Option(metavar="CSV", help="The click file; else the scans' own classes.")] = None,
+    classes: Classes = None,
+    recipe: Annotated[str, Option(metavar="NAME|CONFIG", help="A shipped recipe, or a config file.")] = "default",
+    seed: Seed = 0,
+    cfg_options: Settings = None,
+) -> None:
+    """Train a model from scans and clicks."""
+    mmaad.train(
+        scans, labels, output, classes=classes, recipe=recipe, seed=seed, cfg_options=parse_settings(cfg_options)
+    )
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, Argument(help="The model file.", show_default=False)],
+    scans: Scans,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the classified copies.")],
+) -> None:
+    """Write a copy of each scan with every point classified."""
+    mmaad.predict(model, scans, output)
+
+
+@app.command()
+def evaluate(
+    predictions: Annotated[Path, Argument(metavar="DIR", help="What predict wrote.", show_default=False)],
+    truth: Annotated[list[Path], Option(metavar="SCAN...", help="The scans with their true classes.")],
+    classes: Classes = None,
+    as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
+) -> None:
+    """Score predictions against true classes."""
+    scores = mmaad.evaluate(predictions, truth, classes=classes)
+    print(json.dumps(asdict(scores), indent=1) if as_json else scores)
+
+
+@app.command()
+def demo(output: Annotated[Path, Option("--output", "-o", metavar="DIR")] = Path("mmaad-demo")) -> None:
+    """Run the whole job on generated rooms."""
+    mmaad.demo(output)

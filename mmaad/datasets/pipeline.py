@@ -1,0 +1,21 @@
+"""A list of transforms, run in order."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mmaad.registry import TRANSFORMS, build_part
+
+Sample = dict[str, Any]
+
+
+class Pipeline:
+    """Transforms from their configs. The caller's dict is not changed."""
+
+    def __init__(self, configs: Sequence[dict[str, Any]]) -> None:
+        self.transforms: list[Callable[[Sample], Sample]] = [build_part(TRANSFORMS, config) for config in configs]
+
+    def __call__(self, results: Sample) -> Sample:
+        results = dict(results)
+        for transform in self.transforms:
+            results = transform(results)
+        return results

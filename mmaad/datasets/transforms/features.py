@@ -1,0 +1,97 @@
+"""Transforms that make the network's input columns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mmaad.datasets.pipeline import Sample
+from mmaad.datasets.transforms.sample import append_columns, colour_columns, get_points
+from mmaad.errors import InputError
+from mmaad.io.scan import CHANNELS, Scan
+from mmaad.ops.descriptors import shape_descriptors
+from mmaad.ops.heights import height_descriptors
+from mmaad.registry import TRANSFORMS
+
+
+def check_channels(scan: Scan, channels: Sequence[str], source: object) -> None:
+    """Refuse a scan that lacks one of a model's channels."""
+    for channel in channels:
+        if not scan.has(channel):
+            lack = f"has the same {channel} on every point" if channel in scan.channels else f"has no {channel}"
+            raise InputError(f"{source}: {lack}, and the model needs it; train a model without that channel")
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Each value's quantile in 0-1, so that the sensor's scale does not matter. Equal values share one."""
+    if values.dtype.kind != "u" or values.itemsize > 2:
+        values = np.unique(values, return_inverse=True)[1]
+    counts = np.bincount(values)
+    return ((np.cumsum(counts) - counts / 2) / len(values)).astype(np.float32)[values]
+
+
+@TRANSFORMS.register_module()
+class PointsFromScan:
+    """Replace `scan` by `points`: local xyz in metres, then the named sensor channels in this order.
+
+    - `rgb`: three columns in 0-255.
+    - `intensity`: its quantile within the scan.
+    - `returns`: the return's number over its pulse's number of returns, and whether there were several.
+    """
+
+    def __init__(self, channels: Sequence[str] = ()) -> None:
+        if unknown := set(channels) - set(CHANNELS):
+            raise InputError(f"{', '.join(sorted(unknown))}: not among the channels {', '.join(CHANNELS)}")
+        self.channels = channels
+
+    def __call__(self, results: Sample) -> Sample:
+        scan = results.pop("scan")
+        check_channels(scan, self.channels, results.get("lidar_path", "the cloud"))
+        columns = [scan.channels["rgb"]] if "rgb" in self.channels else []
+        results.update(points=scan.local(), attribute_dims={"color": [3, 4, 5]} if columns else {})
+        if "intensity" in self.channels:
+            columns.append(_ranks(scan.channels["intensity"]))
+        if "returns" in self.channels:
+            number, total = np.maximum(scan.channels["returns"], 1).T
+            columns += [number / total, total > 1]
+        return append_columns(results, *columns)
+
+
+@TRANSFORMS.register_module()
+class AddDescriptors:
+    """Append shape and height descriptors (`ops.descriptors`, `ops.heights`), which neither paper uses.
+
+    They do not change with the heading, so they are computed once, before augmentation.
+
+    Args:
+        voxel_size: the finest scale, in metres.
+        shape_scales: patches are three voxels wide, and double at each scale.
+        height_scales: columns are two voxels wide, and double at each scale.
+    """
+
+    def __init__(self, voxel_size: float, shape_scales: int = 4, height_scales: int = 7) -> None:
+        self.voxel_size, self.shape_scales, self.height_scales = voxel_size, shape_scales, height_scales
+
+    def __call__(self, results: Sample) -> Sample:
+        points = get_points(results)
+        xyz, channels = np.ascontiguousarray(points[:, :3]), points[:, 3:].copy()
+        channels[:, [column - 3 for column in colour_columns(results)]] /= 128
+        shapes = shape_descriptors(xyz, channels, self.voxel_size, self.shape_scales)
+        heights = height_descriptors(xyz, 2 * self.voxel_size, self.height_scales)
+        return append_columns(results, shapes, np.arcsinh(heights * (4 / self.voxel_size)) / 2)
+
+
+@TRANSFORMS.register_module()
+class AppendHeight:
+    """Append z above the cloud's lowest point, in metres. Before augmentation, it stays unscaled."""
+
+    def __call__(self, results: Sample) -> Sample:
+        z = get_points(results)[:, 2]
+        return append_columns(results, z - z.min())
+
+
+@TRANSFORMS.register_module()
+class AppendXYZ:
+    """Append the coordinates as features, as PointNeXt does on ScanNet."""
+
+    def __call__(self, results: Sample) -> Sample:
+        return append_columns(results, get_points(results)[:, :3])

@@ -1,0 +1,47 @@
+"""Find, read and write configs."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mmengine import Config
+
+import mmaad
+from mmaad.errors import InputError
+from mmaad.io.atomic import write_text
+from mmaad.io.files import PathLike
+
+
+def shipped_configs() -> Path:
+    """The `configs` folder: inside the package when it is installed from a wheel, else in the checkout."""
+    package = Path(mmaad.__file__).parent
+    return next(path for path in (package / ".mim/configs", package.parent / "configs") if path.is_dir())
+
+
+def recipe_path(recipe: PathLike) -> Path:
+    """A shipped recipe by its name, or any config by its path."""
+    recipes = {path.stem.replace("_", "-"): path for path in sorted(shipped_configs().glob("recipes/*.py"))}
+    path = recipes.get(str(recipe), Path(recipe))
+    if not path.is_file():
+        raise InputError(f"{recipe}: is neither a config file nor one of the recipes {', '.join(recipes)}")
+    return path
+
+
+def read_config(path: PathLike, options: Mapping[str, Any] | None = None) -> Config:
+    """A config, with `options` such as `{"train_cfg.max_epochs": 5}` merged in."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        config = Config.fromfile(path)
+    except (SyntaxError, NameError, OSError) as error:
+        raise InputError(f"{path}: is not a valid config ({error})") from error
+    try:
+        config.merge_from_dict(dict(options or {}))
+    except (KeyError, TypeError) as error:
+        raise InputError(f"--cfg-options do not fit {path}: {error}") from error
+    return config
+
+
+def write_config(config: Config, path: Path) -> None:
+    """MMEngine expands `{{...}}` even inside strings, so that pair is escaped: users' text stays text."""
+    write_text(path, config.pretty_text.replace("{{", r"{\x7b"))

@@ -1,0 +1,124 @@
+"""Fill a config in from its scans.
+
+A config for scans has a `data` block, and refers to it with strings such as "data.voxel_size". Resolving
+measures what the block leaves as None, replaces those strings, and gives an ordinary config.
+"""
+
+import copy
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmengine import Config
+
+from mmaad.console import counted, say, track
+from mmaad.datasets.labels import load_labels
+from mmaad.datasets.pipeline import Pipeline
+from mmaad.datasets.scans import check_size, read_finite
+from mmaad.datasets.survey import survey
+from mmaad.engine.checkpoints import plain
+from mmaad.errors import InputError
+from mmaad.io.classes import describe_class
+from mmaad.io.files import find_scans
+from mmaad.io.scan import Scan
+from mmaad.registry import MODELS, build_part
+
+_SETTINGS = ("scans", "labels", "classes", "val_scans", "voxel_size", "radius", "channels")
+_RADIUS_IN_VOXELS = 2.5  # as PointNeXt has it on S3DIS and on ScanNet
+
+
+def _substitute(value: Any, facts: Mapping[str, Any]) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _substitute(item, facts) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_substitute(item, facts) for item in value)
+    if isinstance(value, str) and value.startswith("data.") and value[5:] in facts:
+        return copy.deepcopy(facts[value[5:]])
+    return value
+
+
+def _absolute(places: Any) -> list[str] | None:
+    listed = [places] if isinstance(places, str | os.PathLike) else places
+    return None if places is None else [str(Path(place).absolute()) for place in listed]
+
+
+def _measure(data: Mapping[str, Any]) -> dict[str, Any]:
+    """The classes, channels and sizes for the scans and labels in `data`, which are checked and reported."""
+    if not data["scans"]:
+        raise InputError("no scans to train on: set data.scans, as in --cfg-options data.scans=scans/")
+    files = find_scans(data["scans"])
+    labels = load_labels(files, Path(data["labels"]) if data["labels"] else None, data["classes"])
+    check_size([file for file in files if file.name in labels.answers])
+    points, count = sum(file.header.count for file in files), int(labels.counts().sum())
+    share = f"{100 * count / points:.3g}%"
+    say(f"{counted(len(files), 'scan')}, {counted(points, 'point')}, {counted(count, 'label')} ({share})")
+    say(f"Labels a class: {labels.describe()}")
+    if free := [describe_class(code, labels.table.name(code)) for code in labels.table.freely_coded]:
+        say(f"Free codes were given to: {', '.join(free)}")
+    labels.table.save()
+    found = survey(read_finite(file)[0] for file in track(files, "Reading"))
+    voxel_size = data["voxel_size"] or found.voxel_size
+    channels = found.channels if data["channels"] is None else data["channels"]
+    return {
+        "codes": labels.codes,
+        "names": labels.names,
+        "label_counts": labels.counts().tolist(),
+        "channels": [name for name in ([channels] if isinstance(channels, str) else channels) if name],
+        "voxel_size": voxel_size,
+        "radius": data["radius"] or round(_RADIUS_IN_VOXELS * voxel_size, 6),
+    }
+
+
+def _input_width(config: Mapping[str, Any]) -> int:
+    """The feature columns that the transforms make, found by running them on one point."""
+    scan = Scan(np.zeros((1, 3)), {"rgb": np.zeros((1, 3)), "intensity": np.zeros(1), "returns": np.ones((1, 2))})
+    steps = [*config["prepare"], *config["test_pipeline"][:-1]]
+    return int(Pipeline(steps)({"scan": scan})["points"].shape[1]) - 3
+
+
+def resolve(config: Config, metainfo: Mapping[str, Any] | None = None) -> Config:
+    """The ordinary config that `config` stands for. One without a `data` block is returned as it is.
+
+    With a trained model's `metainfo`, nothing is measured, and the training scans are not needed.
+    """
+    if "data" not in config:
+        return config
+    settings = plain(config.to_dict())
+    data = {**dict.fromkeys(_SETTINGS), **settings.pop("data")}
+    if _substitute(settings, data) == settings:
+        raise InputError("this config is already resolved, so `data` has no effect; set the keys where they are used")
+    if unknown := data.keys() - set(_SETTINGS):
+        raise InputError(f"data.{unknown.pop()}: is not a setting; there are {', '.join(_SETTINGS)}")
+    for key in ("voxel_size", "radius"):
+        if data[key] is not None and not (isinstance(data[key], int | float) and data[key] > 0):
+            raise InputError(f"data.{key}: must be a positive length in metres, not {data[key]!r}")
+    info = dict(metainfo or _measure(data))
+    counts = np.array(info["label_counts"])
+    weights = counts**-0.5
+    settings = _substitute(
+        settings,
+        {
+            **{key: info[key] for key in ("channels", "voxel_size", "radius")},
+            "scans": _absolute(data["scans"]),
+            "val_scans": _absolute(data["val_scans"]),
+            "labels": data["labels"] and str(Path(data["labels"]).absolute()),
+            "classes": [
+                code if name == str(code) else f"{name}={code}" for code, name in zip(info["codes"], info["names"])
+            ],
+            "num_classes": len(counts),
+            "class_weight": (weights * counts.sum() / (weights @ counts)).round(4).tolist(),
+        },
+    )
+    settings["prepare"] = settings["train_dataloader"]["dataset"]["prepare"]
+    settings = _substitute(settings, {"in_channels": _input_width(settings)})
+    geometry = build_part(MODELS, settings["model"]["backbone"]).geometry
+    settings = _substitute(settings, {"geometry": asdict(geometry)})
+    radii = ", ".join(f"{geometry.radius * 2**step:g}" for step in range(len(geometry.strides)))
+    say(f"Voxel {info['voxel_size']:g} m; radii {radii} m; channels: {', '.join(info['channels']) or 'none'}")
+    for loop in ("val", "test"):
+        if not (settings.get(f"{loop}_dataloader") or {}).get("dataset", {}).get("scans", True):
+            settings.update({f"{loop}_{part}": None for part in ("dataloader", "cfg", "evaluator")})
+    return Config({**settings, "metainfo": info})

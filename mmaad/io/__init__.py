@@ -1,0 +1,1 @@
+"""Scans and click files, one module a format. Nothing here imports torch."""

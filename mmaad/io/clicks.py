@@ -1,0 +1,105 @@
+"""The click file: one row a point that a person has labelled, or is asked to."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from mmaad.errors import InputError
+from mmaad.io.sheet import Sheet, as_text
+
+COLUMNS = ("scan", "index", "x", "y", "z", "class")
+SKIP = "skip"
+
+
+@dataclass(frozen=True)
+class Click:
+    """A row of the click file."""
+
+    row: int  # counted from 1, as a spreadsheet shows it
+    scan: str  # may be empty
+    index: int | None
+    xyz: tuple[float, ...]
+    tolerance: tuple[float, ...]  # half of each coordinate's last written digit, or of a millimetre
+    answer: str  # a code, a name, `SKIP`, or empty while the question is open
+
+    @property
+    def is_label(self) -> bool:
+        return self.answer not in ("", SKIP)
+
+
+class ClickFile:
+    """A click file in memory. Rows and columns that mmaad does not know are kept."""
+
+    def __init__(self, path: Path, sheet: Sheet) -> None:
+        self.path, self._sheet = path, sheet
+
+    @classmethod
+    def read(cls, path: Path) -> "ClickFile":
+        return cls(path, Sheet.read(path, ("x", "y", "z", "class")))
+
+    @classmethod
+    def read_or_start(cls, path: Path) -> "ClickFile":
+        return cls.read(path) if path.exists() and path.stat().st_size else cls(path, Sheet.empty(COLUMNS))
+
+    @classmethod
+    @contextmanager
+    def editing(cls, path: Path) -> Iterator["ClickFile"]:
+        """Lock and reread the file, then replace it atomically when the block ends well."""
+        with lock_clicks(path):
+            file = cls.read_or_start(path)
+            yield file
+            file._sheet.write(path)
+
+    def _number(self, row: int, column: str) -> Decimal:
+        text = self._sheet.cell(row, column)
+        try:
+            value = Decimal(text.replace(",", ".").replace("\u2212", "-"))
+        except InvalidOperation:
+            value = Decimal("NaN")
+        if not value.is_finite() or abs(value) > 1e15:
+            raise InputError(f"{self.path}, row {row + 1}: {column} is {text!r}, which is not a plain number")
+        return value
+
+    def _click(self, row: int) -> Click:
+        sheet = self._sheet
+        if "".join(sheet.rows[row][len(sheet.rows[sheet.header]) :]).strip():
+            raise InputError(f"{self.path}, row {row + 1}: has more cells than the header has names")
+        xyz = [self._number(row, axis) for axis in "xyz"]
+        tolerance = tuple(10.0 ** min(max(int(value.as_tuple().exponent), -3), 0) / 2 for value in xyz)
+        # The index is only a hint, so one that a spreadsheet has mangled is dropped.
+        index = re.fullmatch(r"(\d{1,15})([.,]0*)?", sheet.cell(row, "index"))
+        answer = sheet.cell(row, "class")
+        return Click(
+            row + 1,
+            sheet.cell(row, "scan"),
+            int(index[1]) if index else None,
+            tuple(map(float, xyz)),
+            tolerance,
+            SKIP if answer.lower() == SKIP else answer,
+        )
+
+    def clicks(self) -> list[Click]:
+        return [self._click(row) for row in self._sheet.records()]
+
+    def append(self, scan: str, index: int, xyz: np.ndarray, answer: str = "") -> None:
+        """Add a row, with the decimal mark that the file's first row uses."""
+        first = next(self._sheet.records(), None)
+        comma = first is not None and any("," in self._sheet.cell(first, axis) for axis in "xyz")
+        place = {axis: f"{value:.3f}".replace(".", "," if comma else ".") for axis, value in zip("xyz", xyz)}
+        self._sheet.append({"scan": as_text(scan), "index": str(index), **place, "class": as_text(answer)})
+
+    def answer(self, click: Click, answer: str) -> None:
+        self._sheet.set(click.row - 1, "class", as_text(answer))
+
+
+def lock_clicks(path: Path) -> FileLock:
+    """The lock that every writer of a click file, or of its class table, holds."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(path.with_name(f".{path.name}.lock"), is_singleton=True)

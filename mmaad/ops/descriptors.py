@@ -1,0 +1,171 @@
+"""Shape descriptors at several scales, from sums over voxels. They do not depend on the heading.
+
+At each scale a voxel's patch is the 3 x 3 x 3 voxels around it. Each scale's sums are added up from the
+finer scale's, so the points are read once and the time is linear.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from mmaad.ops.threads import in_ranges, inlined, kernel
+from mmaad.ops.voxels import group_voxels
+
+SHAPE_COLUMNS = (
+    "linearity",
+    "planarity",
+    "scatter",
+    "normal z",
+    "direction z",
+    "thickness",
+    "above plane",
+    "above bottom",
+    "below top",
+    "occupancy",
+)
+_AROUND = np.array(list(product((-1, 0, 1), repeat=3)))
+_BOTTOM, _TOP, _COUNT, _CHANNELS = 0, 1, 2, 12  # columns of the sums; 3-5 are x y z, and 6-11 their products
+
+
+@inlined
+def squash(length: float, unit: float) -> float:
+    """Like a logarithm of `length / unit`, but smooth through zero and cheap: t / sqrt(1 + |t|), twice."""
+    t = length / unit
+    t = t / np.sqrt(1 + abs(t))
+    return t / np.sqrt(1 + abs(t))
+
+
+@kernel
+def _sum_points(xyz: np.ndarray, channels: np.ndarray, member_of: np.ndarray, sums: np.ndarray) -> None:
+    for i in range(len(xyz)):
+        v, x, y, z = member_of[i], np.float64(xyz[i, 0]), np.float64(xyz[i, 1]), np.float64(xyz[i, 2])
+        sums[v, _BOTTOM], sums[v, _TOP] = min(sums[v, _BOTTOM], z), max(sums[v, _TOP], z)
+        for column, value in enumerate((1.0, x, y, z, x * x, x * y, x * z, y * y, y * z, z * z)):
+            sums[v, _COUNT + column] += value
+        for column in range(channels.shape[1]):
+            sums[v, _CHANNELS + column] += channels[i, column]
+
+
+@inlined
+def _merge(into: np.ndarray, row: int, sums: np.ndarray, v: int) -> None:
+    into[row, _BOTTOM] = min(into[row, _BOTTOM], sums[v, _BOTTOM])
+    into[row, _TOP] = max(into[row, _TOP], sums[v, _TOP])
+    for column in range(_COUNT, sums.shape[1]):
+        into[row, column] += sums[v, column]
+
+
+@kernel
+def _sum_voxels(fine: np.ndarray, member_of: np.ndarray, sums: np.ndarray) -> None:
+    for v in range(len(fine)):
+        _merge(sums, member_of[v], fine, v)
+
+
+@inlined
+def _eigenvector(
+    xx: float, xy: float, xz: float, yy: float, yz: float, zz: float, value: float
+) -> tuple[float, float, float]:
+    """The longest cross product of two rows of C - value * I, as a unit vector that points up."""
+    xx, yy, zz = xx - value, yy - value, zz - value
+    x, y, z, longest = 0.0, 0.0, 1.0, 1e-30
+    for a, b, c in (
+        (xy * yz - xz * yy, xz * xy - xx * yz, xx * yy - xy * xy),
+        (xy * zz - xz * yz, xz * xz - xx * zz, xx * yz - xy * xz),
+        (yy * zz - yz * yz, yz * xz - xy * zz, xy * yz - yy * xz),
+    ):
+        length = np.sqrt(a * a + b * b + c * c)
+        if length > longest:
+            longest, scale = length, (1.0 if c >= 0 else -1.0) / length
+            x, y, z = a * scale, b * scale, c * scale
+    return x, y, z
+
+
+@kernel
+def _describe_patches(
+    start: int, stop: int, sums: np.ndarray, around: np.ndarray, size: float, patches: np.ndarray
+) -> None:
+    """Columns: 7 descriptors, the normal, the mean point, bottom, top, and the channels' means."""
+    total = np.empty((1, sums.shape[1]))
+    for v in range(start, stop):
+        total[:] = 0
+        total[0, _BOTTOM], total[0, _TOP], occupied = np.inf, -np.inf, 0
+        for other in around[v]:
+            if other >= 0:
+                _merge(total, 0, sums, other)
+                occupied += 1
+        share, floor = 1 / total[0, _COUNT], (0.01 * size) ** 2
+        x, y, z = total[0, 3] * share, total[0, 4] * share, total[0, 5] * share
+        xx, xy, xz = total[0, 6] * share - x * x, total[0, 7] * share - x * y, total[0, 8] * share - x * z
+        yy, yz, zz = total[0, 9] * share - y * y, total[0, 10] * share - y * z, total[0, 11] * share - z * z
+        # The eigenvalues of a symmetric 3 x 3 matrix, in closed form.
+        mean = (xx + yy + zz) / 3
+        a, b, c = xx - mean, yy - mean, zz - mean
+        spread = np.sqrt((a * a + b * b + c * c + 2 * (xy * xy + xz * xz + yz * yz)) / 6) + 1e-30
+        determinant = a * (b * c - yz * yz) - xy * (xy * c - yz * xz) + xz * (xy * yz - b * xz)
+        angle = np.arccos(min(1.0, max(-1.0, determinant / (2 * spread**3)))) / 3
+        high, low = mean + 2 * spread * np.cos(angle), mean + 2 * spread * np.cos(angle + 2 * np.pi / 3)
+        middle = 3 * mean - high - low
+        # Fewer than three points span no plane, and one spans no line.
+        nx, ny, nz = _eigenvector(xx, xy, xz, yy, yz, zz, low) if middle > floor else (0.0, 0.0, 1.0)
+        direction = _eigenvector(xx, xy, xz, yy, yz, zz, high)[2] if high > floor else 0.0
+        s1, s2, s3 = np.sqrt(max(high, floor)), np.sqrt(max(middle, floor)), np.sqrt(max(low, floor))
+        shape = ((s1 - s2) / s1, (s2 - s3) / s1, s3 / s1, nz, direction, squash(s3, 0.1 * size), occupied / 13.5)
+        for column, value in enumerate((*shape, nx, ny, nz, x, y, z, total[0, _BOTTOM], total[0, _TOP])):
+            patches[v, column] = value
+        for column in range(sums.shape[1] - _CHANNELS):
+            patches[v, 15 + column] = total[0, _CHANNELS + column] * share
+
+
+@kernel
+def _describe_points(
+    start: int, stop: int, xyz: np.ndarray, member_of: np.ndarray, patches: np.ndarray, size: float, out: np.ndarray
+) -> None:
+    for i in range(start, stop):
+        v, above = member_of[i], 0.0
+        for axis in range(3):
+            above += patches[v, 7 + axis] * (xyz[i, axis] - patches[v, 10 + axis])
+        for column in range(6):
+            out[i, column] = patches[v, column]
+        out[i, 6] = squash(above * patches[v, 9], 0.1 * size)  # fades on walls, whose normal has no sign
+        out[i, 7] = squash(xyz[i, 2] - patches[v, 13], 0.25 * size)
+        out[i, 8] = squash(patches[v, 14] - xyz[i, 2], 0.25 * size)
+        out[i, 9] = patches[v, 6]
+        for column in range(patches.shape[1] - 15):
+            out[i, 10 + column] = patches[v, 15 + column]
+
+
+def _empty_sums(count: int, channels: int) -> np.ndarray:
+    sums = np.zeros((count, _CHANNELS + channels))
+    sums[:, _BOTTOM], sums[:, _TOP] = np.inf, -np.inf
+    return sums
+
+
+def shape_descriptors(xyz: np.ndarray, channels: np.ndarray, size: float, scales: int) -> np.ndarray:
+    """For each scale, `SHAPE_COLUMNS` and then the patch's mean of each channel; all of order one.
+
+    With s1 >= s2 >= s3 the patch's standard deviations along its principal axes, linearity is (s1 - s2) / s1,
+    planarity (s2 - s3) / s1, scatter s3 / s1 and thickness s3. Lengths pass through `squash`.
+
+    Args:
+        xyz: (N, 3) local coordinates in metres.
+        channels: (N, C) values to average.
+        size: the finest voxel in metres. It doubles at each scale.
+        scales: how many.
+
+    Returns:
+        (N, scales * (10 + C)) float32.
+    """
+    xyz, channels = np.ascontiguousarray(xyz, np.float32), np.ascontiguousarray(channels, np.float32)
+    width, extra = len(SHAPE_COLUMNS) + channels.shape[1], channels.shape[1]
+    out = np.empty((len(xyz), scales, width), np.float32)
+    voxels = group_voxels(xyz, size)
+    member_of, sums = voxels.member_of, _empty_sums(len(voxels), extra)
+    _sum_points(xyz, channels, member_of, sums)
+    for scale in range(scales):
+        if scale:
+            voxels, fine, size = group_voxels(voxels.cells, 2), sums, 2 * size
+            member_of, sums = voxels.member_of[member_of], _empty_sums(len(voxels), extra)
+            _sum_voxels(fine, voxels.member_of, sums)
+        patches = np.empty((len(voxels), 15 + extra), np.float32)
+        in_ranges(_describe_patches, len(voxels), 2000, sums, voxels.adjacent(_AROUND), float(size), patches)
+        in_ranges(_describe_points, len(xyz), 10_000, xyz, member_of, patches, float(size), out[:, scale])
+    return out.reshape(len(xyz), -1)
