@@ -16,6 +16,7 @@ _HOMES = {
     "inspect": "mmaad.apis.inspect",
     "load": "mmaad.apis.model",
     "predict": "mmaad.apis.predict",
+    "recommend": "mmaad.apis.recommend",
     "simulate": "mmaad.apis.simulate",
     "train": "mmaad.apis.train",
 }

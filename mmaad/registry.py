@@ -17,6 +17,7 @@ MODELS = _child(mmengine.MODELS, "mmaad.models")
 METRICS = _child(mmengine.METRICS, "mmaad.evaluation.metric")
 HOOKS = _child(mmengine.HOOKS, "mmaad.engine.hooks")
 OPTIM_WRAPPERS = _child(mmengine.OPTIM_WRAPPERS, "mmaad.engine.precision")
+RECOMMENDERS = Registry("recommender", scope="mmaad", locations=["mmaad.recommenders"])
 
 
 def build_part(registry: Registry, config: dict[str, Any], **defaults: Any) -> Any:

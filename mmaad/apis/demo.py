@@ -10,6 +10,7 @@ import numpy as np
 
 from mmaad.apis.evaluate import evaluate
 from mmaad.apis.predict import predict
+from mmaad.apis.recommend import recommend
 from mmaad.apis.simulate import simulate
 from mmaad.apis.train import train
 from mmaad.console import say
@@ -38,7 +39,8 @@ def demo(
     for seed, path in enumerate(scans):
         las.write_new(path, *generate_room(seed))
     labels.unlink(missing_ok=True)
-    simulate(scans, labels, clicks=clicks, classes=ROOM_CLASSES)
+    recommend(scans, labels, clicks, cfg_options=cfg_options)
+    simulate(scans, labels, answer=True, classes=ROOM_CLASSES)
     model = train(scans, labels, folder / "model.pth", cfg_options=cfg_options)
     classified = predict(model, scans, folder / "classified")
     scores = evaluate(folder / "classified", scans, classes=ROOM_CLASSES)

@@ -1,18 +1,15 @@
 """A trained model in memory."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
-from mmengine.dataset import pseudo_collate
 from numpy.typing import ArrayLike
 
-from mmaad.datasets.pipeline import Pipeline
-from mmaad.engine.model_file import read_model
+from mmaad.engine.trained import Trained
 from mmaad.errors import InputError
 from mmaad.io.files import PathLike
 from mmaad.io.scan import MAX_POINTS, Scan, eight_bit
-from mmaad.registry import MODELS, build_part
 
 
 def _numbers(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
@@ -23,24 +20,15 @@ def _numbers(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray
 
 
 class Model:
-    """Attributes:
-    classes: each class's code and name.
-    channels: the sensor channels that a scan must have.
-    """
+    """What `load` returns. `classes` has each class's code and name, and `channels` what a scan must have."""
 
     def __init__(self, path: PathLike) -> None:
-        config, weights = read_model(Path(path))
-        try:
-            info = config["metainfo"]
-            self.classes: dict[int, str] = dict(zip(info["codes"], info["names"], strict=True))
-            self.channels: list[str] = info["channels"]
-            self._pipeline = Pipeline([*config["prepare"], *config["test_pipeline"]])
-            with torch.random.fork_rng(devices=[]):  # initial weights must not use up the caller's random numbers
-                self._network = build_part(MODELS, config["model"])
-            self._network.load_state_dict(weights)
-        except (KeyError, TypeError, ValueError, RuntimeError) as error:
-            raise InputError(f"{path}: is damaged: its weights and its config do not fit together") from error
-        self._network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        self._trained = Trained(Path(path))
+        info = self._trained.info
+        if "codes" not in info:
+            raise InputError(f"{path}: is a pretext model, which has no classes; it serves `recommend --checkpoint`")
+        self.classes: dict[int, str] = dict(zip(info["codes"], info["names"]))
+        self.channels: list[str] = info["channels"]
 
     def predict(
         self,
@@ -71,15 +59,13 @@ class Model:
             channels["rgb"] = eight_bit(np.rint(colour * 255 if unit else colour).astype(np.int64))
         return self.predict_scan(Scan(_numbers("xyz", xyz, (count, 3)).astype(np.float64), channels))
 
-    @torch.no_grad()
-    def predict_scan(self, scan: Scan, source: str = "the cloud") -> np.ndarray:
-        """As `predict`. `source` names the scan in errors."""
+    def predict_scan(self, scan: Scan, source: str = "the cloud", anchors: Sequence[int] = ()) -> np.ndarray:
+        """As `predict`. `source` names the scan in errors, and `anchors` are rows for LabelAttention."""
         codes, (finite, rows) = np.zeros(len(scan), np.int32), scan.finite()
         if len(rows):
-            (sample,) = self._network.test_step(
-                pseudo_collate([self._pipeline({"scan": finite, "lidar_path": source})])
-            )
-            codes[rows] = np.array(list(self.classes))[sample.pred_pts_seg.pts_semantic_mask.cpu().numpy()]
+            sample = {"scan": finite, "lidar_path": source, "anchors": np.searchsorted(rows, anchors)}
+            logits, voxel_of = self._trained(sample)
+            codes[rows] = np.array(list(self.classes))[logits.argmax(1)[voxel_of].numpy()]
         return codes
 
 

@@ -15,10 +15,13 @@ if TYPE_CHECKING:
     from mmaad.apis.model import Model
 
 
-def predict(model: "PathLike | Model", scans: Paths, output: PathLike) -> list[Path]:
+def predict(
+    model: "PathLike | Model", scans: Paths, output: PathLike, *, anchors: PathLike | None = None
+) -> list[Path]:
     """Write a classified copy of each scan into the folder `output`, and return the copies' paths.
 
     Only the class changes. mmaad's own earlier predictions there are replaced; any other file is not.
+    `anchors` is a click file whose positions serve a model with LabelAttention; without it, random ones do.
     """
     files = find_scans(scans)
     targets = [Path(output, file.output_name) for file in files]
@@ -29,14 +32,16 @@ def predict(model: "PathLike | Model", scans: Paths, output: PathLike) -> list[P
         raise InputError(f"{shared[0]}: two scans would both be written there; predict them into different folders")
 
     from mmaad.apis.model import Model, load
+    from mmaad.datasets.scenes import clicked_rows
     from mmaad.datasets.transforms.features import check_channels
 
     loaded = model if isinstance(model, Model) else load(model)
     check_codes(loaded.classes, files)
+    anchor_rows = clicked_rows(files, anchors)
     for file in track(files[1:] if loaded.channels else [], "Checking"):  # the first is checked as it is predicted
         check_channels(file.read().finite()[0], loaded.channels, file.path)
     for file, target in track(list(zip(files, targets)), "Predicting"):
-        codes = loaded.predict_scan(file.read(), str(file.path))
+        codes = loaded.predict_scan(file.read(), str(file.path), anchor_rows.get(file.name, ()))
         record_output(target)
         with replacing(target) as partial:
             file.format.write_classes(file.path, codes, partial)

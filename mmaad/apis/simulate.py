@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mmaad.apis.options import check_budget, check_seed
 from mmaad.console import counted, quiet, say, track
 from mmaad.datasets.annotation import count_for_rate, draw_labels, one_per_object, scene_rng, share_out
 from mmaad.errors import InputError
@@ -95,11 +96,10 @@ def simulate(
     """
     if (clicks is not None) + (rate is not None) + per_object + answer != 1:
         raise InputError("give exactly one of --clicks, --rate, --per-object and --answer")
-    if rate is not None and not 0 < rate <= 1:
-        raise InputError(f"--rate is a fraction above 0 and up to 1, not {rate}")
-    for option, value, least in (("clicks", clicks, 1), ("clusters", clusters, 1), ("seed", seed, 0)):
-        if value is not None and value < least:
-            raise InputError(f"--{option} must be at least {least}, not {value}")
+    check_budget(clicks, rate)
+    check_seed(seed)
+    if clusters is not None and clusters < 1:
+        raise InputError(f"--clusters must be at least 1, not {clusters}")
     if clusters and (per_object or answer):
         raise InputError("--clusters goes with --clicks or --rate")
     files, path = find_scans(scans), Path(labels)

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import mmaad
-from mmaad.cli.options import Classes, Labels, Scans, Seed, Settings, parse_rate, parse_settings
+from mmaad.cli.options import Classes, Labels, Rate, Scans, Seed, Settings, parse_rate, parse_settings
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -33,11 +33,37 @@ def inspect(scans: Scans) -> None:
 
 
 @app.command()
+def recommend(
+    scans: Scans,
+    labels: Labels,
+    clicks: Annotated[int | None, Option(help="How many points, over all scans.")] = None,
+    rate: Rate = None,
+    method: Annotated[
+        str, Option(metavar="NAME|CONFIG", help="less-is-more, random, or a config file.")
+    ] = "less-is-more",
+    checkpoint: Annotated[Path | None, Option(help="A trained pretext model, for less-is-more.")] = None,
+    seed: Seed = 0,
+    cfg_options: Settings = None,
+) -> None:
+    """Add the points that are most worth labelling to the click file."""
+    mmaad.recommend(
+        scans,
+        labels,
+        clicks,
+        rate=parse_rate(rate),
+        method=method,
+        checkpoint=checkpoint,
+        seed=seed,
+        cfg_options=parse_settings(cfg_options),
+    )
+
+
+@app.command()
 def simulate(
     scans: Scans,
     labels: Labels,
     clicks: Annotated[int | None, Option(help="Draw this many labels over all scans.")] = None,
-    rate: Annotated[str | None, Option(metavar="R", help="Draw this share of each scan: 0.0001 or 0.01%.")] = None,
+    rate: Rate = None,
     per_object: Annotated[bool, Option("--per-object", help="Draw one label a true object.")] = False,
     answer: Annotated[bool, Option("--answer", help="Answer the open rows.")] = False,
     clusters: Annotated[int | None, Option(help="Gather each scan's labels in this many clusters.")] = None,
@@ -79,9 +105,10 @@ def predict(
     model: Annotated[Path, Argument(help="The model file.", show_default=False)],
     scans: Scans,
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the classified copies.")],
+    anchors: Annotated[Path | None, Option(metavar="CSV", help="Positions for a model with LabelAttention.")] = None,
 ) -> None:
     """Write a copy of each scan with every point classified."""
-    mmaad.predict(model, scans, output)
+    mmaad.predict(model, scans, output, anchors=anchors)
 
 
 @app.command()

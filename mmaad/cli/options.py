@@ -10,6 +10,7 @@ from mmaad.errors import InputError
 Scans = Annotated[list[Path], Argument(metavar="SCAN...", help="Files or folders.", show_default=False)]
 Labels = Annotated[Path, Option(metavar="CSV", help="The click file.", show_default=False)]
 Classes = Annotated[str | None, Option(metavar="LIST", help="Codes or names, as in 1,2,6 or ground,wire=14.")]
+Rate = Annotated[str | None, Option(metavar="R", help="Or this share of each scan: 0.0001 or 0.01%.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Settings = Annotated[list[str] | None, Option(metavar="K=V ...", help="Override settings of the config.")]
 

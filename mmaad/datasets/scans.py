@@ -1,4 +1,4 @@
-"""A dataset over scans and a click file."""
+"""Datasets over scans and a click file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,73 +12,82 @@ from mmaad.datasets import IGNORE_INDEX
 from mmaad.datasets.labels import class_indices, load_labels
 from mmaad.datasets.pipeline import Pipeline, Sample
 from mmaad.datasets.sampler import Draw
-from mmaad.errors import InputError
+from mmaad.datasets.scenes import Scene, clicked_rows, read_scene, read_scenes
 from mmaad.io.classes import ClassList, ClassTable, class_entries
-from mmaad.io.files import PathLike, Paths, ScanFile, find_scans
-from mmaad.io.scan import MAX_POINTS, Scan
+from mmaad.io.files import PathLike, Paths, find_scans
 from mmaad.registry import DATASETS
 
-
-def read_finite(file: ScanFile) -> tuple[Scan, np.ndarray]:
-    """A scan's points that have coordinates, and their rows in the file."""
-    scan, rows = file.read().finite()
-    if not len(scan):
-        raise InputError(f"{file.path}: has no point with finite coordinates")
-    return scan, rows
+Steps = Sequence[dict[str, Any]]
 
 
-def check_size(files: Sequence[ScanFile]) -> None:
-    if (total := sum(file.header.count for file in files)) > MAX_POINTS:
-        raise InputError(f"the scans to train on have {total:,} points, above the limit of {MAX_POINTS:,}; pass fewer")
-
-
-@DATASETS.register_module()
-class ScanDataset(Dataset[Sample]):
-    """Training samples from the scans that have labels, which are prepared once and held in memory.
+class _TrainingSet(Dataset[Sample]):
+    """Scenes that are prepared once and held in memory.
 
     Args:
-        scans: files and folders.
-        labels: the click file. Without one, the scans' own class field is used.
-        classes: as `--classes`; the default is every class that has a label.
-        prepare: transforms that run once a scan, from `scan` to `points`.
+        weights: each scene's share of `samples`.
+        prepare: transforms that run once a scene, from `scan` to `points`.
         pipeline: transforms that run for each sample.
-        repeats: samples an epoch from each scan.
-        samples: instead of that, samples an epoch in all, from scans drawn in proportion to their labels.
+        repeats: samples an epoch from each scene.
+        samples: instead of that, samples an epoch in all.
     """
 
     def __init__(
         self,
-        scans: Paths,
-        labels: PathLike | None = None,
-        classes: ClassList | None = None,
-        prepare: Sequence[dict[str, Any]] = (),
-        pipeline: Sequence[dict[str, Any]] = (),
+        scenes: Sequence[Scene],
+        weights: Sequence[int],
+        prepare: Steps = (),
+        pipeline: Steps = (),
         repeats: int = 1,
         samples: int | None = None,
     ) -> None:
-        files = find_scans(scans)
-        with quiet():
-            known = load_labels(files, Path(labels) if labels else None, classes)
-        files = [file for file in files if file.name in known.answers]
-        check_size(files)
-        self.metainfo = {"classes": known.names, "codes": known.codes, "ignore_index": IGNORE_INDEX}
         self.pipeline, self.repeats, self.samples = Pipeline(pipeline), repeats, samples
-        self.scenes, prepared = [], Pipeline(prepare)
-        for file in track(files, "Preparing"):
-            scan, rows = read_finite(file)
-            scene = prepared({"scan": scan, "pts_semantic_mask": known.mask(file)[rows]})
-            scene["points"].setflags(write=False)
-            self.scenes.append({**scene, "lidar_path": str(file.path), "cache": {}})
-        counts = np.array([len(known.answers[file.name][0]) for file in files])
-        self._chances = counts / counts.sum()
+        self.chances, prepared = np.divide(weights, sum(weights)), Pipeline(prepare)
+        self.scenes = [
+            prepared({**scene.sample(), "pts_semantic_mask": scene.labels, "cache": {}})
+            for scene in track(scenes, "Preparing")
+        ]
+        for sample in self.scenes:
+            sample["points"].setflags(write=False)
 
     def __len__(self) -> int:
         return self.samples or self.repeats * len(self.scenes)
 
     def __getitem__(self, index: int) -> Sample:
         rng = np.random.default_rng(index.seed if isinstance(index, Draw) else np.random.randint(1 << 31))
-        scene = rng.choice(len(self.scenes), p=self._chances) if self.samples else index % len(self.scenes)
+        scene = rng.choice(len(self.scenes), p=self.chances) if self.samples else index % len(self.scenes)
         return self.pipeline({**self.scenes[scene], "rng": rng})
+
+
+@DATASETS.register_module()
+class ScanDataset(_TrainingSet):
+    """The scans that have labels, drawn in proportion to them.
+
+    Args:
+        scans: files and folders.
+        labels: the click file, whose rows are also the anchors. Without one, the scans' own class field is used.
+        classes: as `--classes`; the default is every class that has a label.
+        **kwargs: `prepare`, `pipeline`, and `repeats` or `samples`.
+    """
+
+    def __init__(
+        self, scans: Paths, labels: PathLike | None = None, classes: ClassList | None = None, **kwargs: Any
+    ) -> None:
+        files = find_scans(scans)
+        with quiet():
+            known = load_labels(files, Path(labels) if labels else None, classes)
+        self.metainfo = {"classes": known.names, "codes": known.codes, "ignore_index": IGNORE_INDEX}
+        scenes = read_scenes([file for file in files if file.name in known.answers], known, clicked_rows(files, labels))
+        super().__init__(scenes, [int(np.count_nonzero(scene.labels != IGNORE_INDEX)) for scene in scenes], **kwargs)
+
+
+@DATASETS.register_module()
+class UnlabelledScanDataset(_TrainingSet):
+    """Scans without any label, for pretext tasks, drawn in proportion to their points."""
+
+    def __init__(self, scans: Paths, **kwargs: Any) -> None:
+        self.metainfo: dict[str, Any] = {}
+        scenes = read_scenes(find_scans(scans))
+        super().__init__(scenes, [len(scene) for scene in scenes], **kwargs)
 
 
 @DATASETS.register_module()
@@ -87,6 +96,7 @@ class ScanTestDataset(Dataset[Sample]):
 
     Args:
         classes: the model's classes, in its order. Points of any other class are not scored.
+        anchors: a click file whose positions, never its answers, are LabelAttention's anchors.
         scans, prepare, pipeline: as in `ScanDataset`.
     """
 
@@ -94,21 +104,21 @@ class ScanTestDataset(Dataset[Sample]):
         self,
         scans: Paths,
         classes: ClassList,
-        prepare: Sequence[dict[str, Any]] = (),
-        pipeline: Sequence[dict[str, Any]] = (),
+        anchors: PathLike | None = None,
+        prepare: Steps = (),
+        pipeline: Steps = (),
     ) -> None:
         self.files = find_scans(scans)
         table = ClassTable(self.files)
         self.codes = table.codes(class_entries(classes), invent=False)
         names = [table.name(code) for code in self.codes]
         self.metainfo = {"classes": names, "codes": self.codes, "ignore_index": IGNORE_INDEX}
-        self.pipeline = Pipeline([*prepare, *pipeline])
+        self.anchors, self.pipeline = clicked_rows(self.files, anchors), Pipeline([*prepare, *pipeline])
 
     def __len__(self) -> int:
         return len(self.files)
 
     def __getitem__(self, index: int) -> Sample:
-        file = self.files[index]
-        scan, rows = read_finite(file)
-        truth = {"pts_semantic_mask": class_indices(file.read_classes()[rows], self.codes)}
-        return self.pipeline({"scan": scan, "lidar_path": str(file.path), "eval_ann_info": truth})
+        scene = read_scene(self.files[index], clicked=self.anchors)
+        truth = {"pts_semantic_mask": class_indices(scene.file.read_classes()[scene.rows], self.codes)}
+        return self.pipeline({**scene.sample(), "eval_ann_info": truth})

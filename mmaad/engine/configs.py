@@ -10,6 +10,7 @@ import mmaad
 from mmaad.errors import InputError
 from mmaad.io.atomic import write_text
 from mmaad.io.files import PathLike
+from mmaad.registry import RECOMMENDERS
 
 
 def shipped_configs() -> Path:
@@ -18,13 +19,32 @@ def shipped_configs() -> Path:
     return next(path for path in (package / ".mim/configs", package.parent / "configs") if path.is_dir())
 
 
-def recipe_path(recipe: PathLike) -> Path:
+def _shipped(folder: str) -> dict[str, Path]:
+    return {path.stem.replace("_", "-"): path for path in sorted((shipped_configs() / folder).glob("*.py"))}
+
+
+def read_recipe(recipe: PathLike, options: Mapping[str, Any]) -> Config:
     """A shipped recipe by its name, or any config by its path."""
-    recipes = {path.stem.replace("_", "-"): path for path in sorted(shipped_configs().glob("recipes/*.py"))}
-    path = recipes.get(str(recipe), Path(recipe))
-    if not path.is_file():
+    recipes = _shipped("recipes")
+    if not (path := recipes.get(str(recipe), Path(recipe))).is_file():
         raise InputError(f"{recipe}: is neither a config file nor one of the recipes {', '.join(recipes)}")
-    return path
+    return read_config(path, options)
+
+
+def read_method(method: PathLike, options: Mapping[str, Any] | None) -> Config:
+    """A config with a `recommender`: a shipped one or a registered recommender by its name, or any by its path."""
+    if (path := _shipped("recommenders").get(str(method), Path(method))).is_file():
+        if "recommender" not in (config := read_config(path, options)):
+            raise InputError(f"{path}: has no `recommender`")
+        return config
+    RECOMMENDERS.import_from_location()
+    if method not in RECOMMENDERS.module_dict:
+        raise InputError(
+            f"{method}: is neither a config file nor one of the methods {', '.join(RECOMMENDERS.module_dict)}"
+        )
+    config = Config({"recommender": {"type": method}})
+    config.merge_from_dict(dict(options or {}))
+    return config
 
 
 def read_config(path: PathLike, options: Mapping[str, Any] | None = None) -> Config:

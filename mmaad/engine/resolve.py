@@ -6,7 +6,7 @@ measures what the block leaves as None, replaces those strings, and gives an ord
 
 import copy
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -17,16 +17,17 @@ from mmengine import Config
 from mmaad.console import counted, say, track
 from mmaad.datasets.labels import load_labels
 from mmaad.datasets.pipeline import Pipeline
-from mmaad.datasets.scans import check_size, read_finite
+from mmaad.datasets.scenes import check_size, read_scene
 from mmaad.datasets.survey import survey
 from mmaad.engine.checkpoints import plain
 from mmaad.errors import InputError
 from mmaad.io.classes import describe_class
-from mmaad.io.files import find_scans
+from mmaad.io.files import ScanFile, find_scans
 from mmaad.io.scan import Scan
 from mmaad.registry import MODELS, build_part
 
-_SETTINGS = ("scans", "labels", "classes", "val_scans", "voxel_size", "radius", "channels")
+_PATHS = ("scans", "labels", "val_scans", "val_anchors")
+_SETTINGS = (*_PATHS, "classes", "voxel_size", "radius", "channels")
 _RADIUS_IN_VOXELS = 2.5  # as PointNeXt has it on S3DIS and on ScanNet
 
 
@@ -40,16 +41,13 @@ def _substitute(value: Any, facts: Mapping[str, Any]) -> Any:
     return value
 
 
-def _absolute(places: Any) -> list[str] | None:
-    listed = [places] if isinstance(places, str | os.PathLike) else places
-    return None if places is None else [str(Path(place).absolute()) for place in listed]
+def _absolute(places: Any) -> Any:
+    if isinstance(places, str | os.PathLike):
+        return str(Path(places).absolute())
+    return places and [_absolute(place) for place in places]
 
 
-def _measure(data: Mapping[str, Any]) -> dict[str, Any]:
-    """The classes, channels and sizes for the scans and labels in `data`, which are checked and reported."""
-    if not data["scans"]:
-        raise InputError("no scans to train on: set data.scans, as in --cfg-options data.scans=scans/")
-    files = find_scans(data["scans"])
+def _measure_labels(files: Sequence[ScanFile], data: Mapping[str, Any]) -> dict[str, Any]:
     labels = load_labels(files, Path(data["labels"]) if data["labels"] else None, data["classes"])
     check_size([file for file in files if file.name in labels.answers])
     points, count = sum(file.header.count for file in files), int(labels.counts().sum())
@@ -59,16 +57,35 @@ def _measure(data: Mapping[str, Any]) -> dict[str, Any]:
     if free := [describe_class(code, labels.table.name(code)) for code in labels.table.freely_coded]:
         say(f"Free codes were given to: {', '.join(free)}")
     labels.table.save()
-    found = survey(read_finite(file)[0] for file in track(files, "Reading"))
+    return {"codes": labels.codes, "names": labels.names, "label_counts": labels.counts().tolist()}
+
+
+def _measure(data: Mapping[str, Any], supervised: bool) -> dict[str, Any]:
+    """The classes, channels and sizes for the scans and labels in `data`, which are checked and reported."""
+    if not data["scans"]:
+        raise InputError("no scans to train on: set data.scans, as in --cfg-options data.scans=scans/")
+    files = find_scans(data["scans"])
+    classes = _measure_labels(files, data) if supervised else {}
+    found = survey(read_scene(file).scan for file in track(files, "Reading"))
     voxel_size = data["voxel_size"] or found.voxel_size
     channels = found.channels if data["channels"] is None else data["channels"]
     return {
-        "codes": labels.codes,
-        "names": labels.names,
-        "label_counts": labels.counts().tolist(),
+        **classes,
         "channels": [name for name in ([channels] if isinstance(channels, str) else channels) if name],
         "voxel_size": voxel_size,
         "radius": data["radius"] or round(_RADIUS_IN_VOXELS * voxel_size, 6),
+    }
+
+
+def _class_facts(info: Mapping[str, Any]) -> dict[str, Any]:
+    counts = np.array(info["label_counts"])
+    weights = counts**-0.5
+    return {
+        "classes": [
+            code if name == str(code) else f"{name}={code}" for code, name in zip(info["codes"], info["names"])
+        ],
+        "num_classes": len(counts),
+        "class_weight": (weights * counts.sum() / (weights @ counts)).round(4).tolist(),
     }
 
 
@@ -95,23 +112,9 @@ def resolve(config: Config, metainfo: Mapping[str, Any] | None = None) -> Config
     for key in ("voxel_size", "radius"):
         if data[key] is not None and not (isinstance(data[key], int | float) and data[key] > 0):
             raise InputError(f"data.{key}: must be a positive length in metres, not {data[key]!r}")
-    info = dict(metainfo or _measure(data))
-    counts = np.array(info["label_counts"])
-    weights = counts**-0.5
-    settings = _substitute(
-        settings,
-        {
-            **{key: info[key] for key in ("channels", "voxel_size", "radius")},
-            "scans": _absolute(data["scans"]),
-            "val_scans": _absolute(data["val_scans"]),
-            "labels": data["labels"] and str(Path(data["labels"]).absolute()),
-            "classes": [
-                code if name == str(code) else f"{name}={code}" for code, name in zip(info["codes"], info["names"])
-            ],
-            "num_classes": len(counts),
-            "class_weight": (weights * counts.sum() / (weights @ counts)).round(4).tolist(),
-        },
-    )
+    info = dict(metainfo or _measure(data, supervised=_substitute(settings, {"num_classes": 0}) != settings))
+    facts = {**{key: _absolute(data[key]) for key in _PATHS}, **info, **(_class_facts(info) if "codes" in info else {})}
+    settings = _substitute(settings, facts)
     settings["prepare"] = settings["train_dataloader"]["dataset"]["prepare"]
     settings = _substitute(settings, {"in_channels": _input_width(settings)})
     geometry = build_part(MODELS, settings["model"]["backbone"]).geometry

@@ -42,8 +42,8 @@ def draw_room(
         axes.scatter(view[shown, 0], view[shown, 1], c=colour[shown], s=5, linewidths=0)
         axes.set(title=title, aspect="equal")
         axes.set_axis_off()
-    figure.axes[0].scatter(*view[clicks, :2].T, c=colours[truth[clicks]], s=60, edgecolors="black")
+    figure.axes[0].scatter(view[clicks, 0], view[clicks, 1], c=colours[truth[clicks]], s=60, edgecolors="black")
     legend = [Patch(color=colours[code], label=name) for code, name in names.items()]
     figure.legend(handles=legend, loc="outside lower center", ncols=len(legend), frameon=False)
     with replacing(path) as partial:
-        figure.savefig(partial, format="png", dpi=100)
+        figure.savefig(partial, format="png", dpi=100, bbox_inches="tight")

@@ -1,9 +1,14 @@
 """Networks and losses. Importing this package registers them."""
 
+from mmaad.models.backbones.anchored import AnchoredBackbone
+from mmaad.models.backbones.pointnet2 import PointNet2
 from mmaad.models.backbones.pointnext import PointNeXt
+from mmaad.models.heads.contrastive import HardestContrastiveHead, PointInfoNCEHead
+from mmaad.models.heads.pretext import ColourisationHead, CompletionHead, UpsamplingHead
 from mmaad.models.heads.segmentation import SegmentationHead
 from mmaad.models.losses.cross_entropy import PartialCrossEntropyLoss
 from mmaad.models.losses.mdeat import MDEATLoss
+from mmaad.models.losses.symmetric import SymmetricCrossEntropyLoss
+from mmaad.models.necks.label_attention import LabelAttention
+from mmaad.models.segmentors.pretext import InductiveBiasLearner
 from mmaad.models.segmentors.segmentor import PointSegmentor
-
-__all__ = ["MDEATLoss", "PartialCrossEntropyLoss", "PointNeXt", "PointSegmentor", "SegmentationHead"]

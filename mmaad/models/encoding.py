@@ -13,3 +13,4 @@ class Encoding:
 
     features: list[Tensor]
     pyramid: Pyramid
+    anchors: list[Tensor] | None = None  # each cloud's anchor positions (A, 3), for LabelAttention

@@ -2,16 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import cast
+from typing import Any
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-
-from mmaad.ops.fused import fused_max
-from mmaad.ops.neighbourhood import Neighbourhood
-
-_EDGE_CHUNK = 1 << 20  # elements of an expanded edge tensor at prediction
 
 
 class Unit(nn.Module):
@@ -45,38 +39,13 @@ def units(widths: Sequence[int], last_relu: bool = True) -> nn.Sequential:
     return nn.Sequential(*(Unit(*step, relu=last_relu or n < len(steps) - 1) for n, step in enumerate(steps)))
 
 
-class Aggregation(nn.Module):
-    """`max_j units([d_ij ; f_j])` over each query's neighbours j, with d the offset in radii.
+class InvResMLP(nn.Module):
+    """`ReLU(f + pointwise(aggregate(f)))`, where the pointwise part widens by `expansion` and narrows again."""
 
-    Args:
-        widths: the incoming width, then each unit's.
-        last_relu: whether the last unit has its ReLU.
-        fused: avoid work on the edges. One unit needs no edge tensor at all (`ops.fused`); with more, the
-            first linear map runs before the gather. False is the usual expanded form of the same function.
-    """
-
-    def __init__(self, widths: Sequence[int], last_relu: bool = True, fused: bool = True) -> None:
+    def __init__(self, aggregate: nn.Module, channels: int, expansion: int) -> None:
         super().__init__()
-        self.units = units([3 + widths[0], *widths[1:]], last_relu)
-        self.fused = fused
+        self.aggregate = aggregate
+        self.pointwise = units([channels, expansion * channels, channels], last_relu=False)
 
-    def forward(self, features: Tensor, edges: Neighbourhood) -> Tensor:
-        """Support features (N, C) to query features (M, C')."""
-        first, *rest = cast(list[Unit], self.units)
-        if not self.fused:
-            expanded = self.units(torch.cat([edges.offsets, edges.gather(features)], -1).flatten(0, 1))
-            return expanded.unflatten(0, edges.index.shape).max(1).values
-        w, g = first.linear.weight[:, :3].T, F.linear(features, first.linear.weight[:, 3:])
-        if not rest and first.relu:
-            return fused_max(g, w, edges, first.norm)
-
-        def pool(part: Neighbourhood) -> Tensor:
-            x = first.finish(torch.addmm(part.gather(g).flatten(0, 1), part.offsets.flatten(0, 1), w))
-            for unit in rest:
-                x = unit(x)
-            return x.unflatten(0, part.index.shape).max(1).values
-
-        if self.training:
-            return pool(edges)
-        step = max(1, _EDGE_CHUNK // (edges.index.shape[1] * g.shape[1]))
-        return torch.cat([pool(edges.rows(start, start + step)) for start in range(0, len(edges.index), step)])
+    def forward(self, features: Tensor, *context: Any) -> Tensor:
+        return (self.pointwise(self.aggregate(features, *context)) + features).relu_()

@@ -78,5 +78,5 @@ class Neighbourhood:
         return Neighbourhood(self.support, self.query[start:stop], self.index[start:stop], self.radius)
 
     def gather(self, features: Tensor) -> Tensor:
-        """Support features (N, C) on the edges, (M, K, C)."""
-        return features.index_select(0, self.index.flatten().long()).view(*self.index.shape, -1)
+        """Support features (N, C) on the edges, (M x K, C)."""
+        return features.index_select(0, self.index.flatten().long())

@@ -131,8 +131,13 @@ def join_pyramids(parts: Sequence[Pyramid]) -> Pyramid:
     return Pyramid(parts[0].geometry, torch.cat([part.xyz for part in parts]), levels, sizes)
 
 
-def build_pyramid(xyz: Tensor, sizes: Sequence[int], geometry: Geometry) -> Pyramid:
-    """The pyramid of packed clouds (N, 3) with `sizes` points each. Every level keeps at least one point a cloud."""
+def build_pyramid(xyz: Tensor, sizes: Sequence[int], geometry: Geometry, given: Pyramid | None = None) -> Pyramid:
+    """The pyramid of packed clouds (N, 3) with `sizes` points each: `given`, if that has this geometry.
+
+    Every level keeps at least one point a cloud.
+    """
+    if given is not None and given.geometry == geometry:
+        return given
     clouds = xyz.split(list(sizes))
     if uses_kernels(xyz):
         return join_pyramids(thread_map(lambda cloud: _build_one(cloud, geometry), clouds))

@@ -70,9 +70,14 @@ def test_a_work_dir_with_a_run_is_refused_and_left_alone(job, tmp_path):
     assert before == {path: path.read_bytes() for path in before}
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/[!_]*/*.py")), ids=lambda path: path.stem)
-def test_every_shipped_config_trains_and_validates(path, job, tmp_path):
+@pytest.mark.parametrize(
+    "path",
+    sorted(path for path in ROOT.glob("configs/[!_]*/*.py") if "val_cfg" in read_config(path)),
+    ids=lambda path: path.stem,
+)
+def test_every_shipped_segmentation_config_trains_and_validates(path, job, tmp_path):
     options = small(job, work_dir=str(tmp_path), **{"data.val_scans": str(job.scans)})
+    del options["model.backbone.width"]
     runner = Runner.from_cfg(resolve(read_config(path, options)))
     runner.train()
     assert all(value.isfinite().all() for value in weights(tmp_path / "epoch_1.pth").values())

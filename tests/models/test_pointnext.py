@@ -57,10 +57,11 @@ def test_converted_weights_give_the_logits_of_openpoints(tmp_path, training):
     points = torch.cat([torch.from_numpy(peer["room"](6000)), torch.randn(6000, 4)], 1)
     theirs.head[3].p = 0
     with torch.no_grad():
-        for module in theirs.modules():
+        # Undamped, a random network amplifies rounding until openpoints differs from its own float64 logits by 0.006.
+        for name, module in theirs.named_modules():
             if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
-                module.weight.mul_(torch.randn_like(module.weight).sign())
-                module.bias.normal_(0, 0.2)
+                module.weight.mul_(torch.randn_like(module.weight).sign() * (0.1 if "pwconv.1" in name else 0.7))
+                module.bias.normal_(0.4, 0.2)
                 module.momentum = 1.0
         theirs(points[None])  # sets running statistics that suit the weights
     head = {"head.0.": "head.head.0.0.", "head.1.": "head.head.0.1.", "head.4.": "head.head.2.0."}

@@ -3,7 +3,7 @@ import copy
 import pytest
 import torch
 
-from mmaad.models.layers import Aggregation
+from mmaad.models.aggregation import Aggregation
 from mmaad.ops.interpolate import interpolate
 from mmaad.ops.neighbourhood import Neighbourhood
 from mmaad.ops.search import search_in
@@ -11,7 +11,7 @@ from mmaad.ops.search import search_in
 
 def twins(widths, device, **options):
     fused = Aggregation(widths, **options).to(device)
-    for unit in fused.units:
+    for unit in [*fused.units, *(fused.delta or [])]:
         with torch.no_grad():
             unit.norm.weight.normal_()[::5] = 0  # negative and zero weights
             unit.norm.bias.normal_()
@@ -27,11 +27,13 @@ def edges_of(points, device):
 
 
 @pytest.mark.parametrize("training", [True, False])
-@pytest.mark.parametrize("widths", [[8, 37], [5, 64], [8, 16, 24]])
-def test_fused_equals_expanded_in_output_gradients_and_statistics(device, training, widths):
+@pytest.mark.parametrize(
+    ("widths", "delta"), [([8, 37], False), ([5, 64], False), ([8, 16, 24], False), ([8, 16], True)]
+)
+def test_fused_equals_expanded_in_output_gradients_and_statistics(device, training, widths, delta):
     edges, features = edges_of(600, device), torch.randn(600, widths[0], device=device) + 1
     upstream, results = torch.randn(200, widths[-1], device=device), []
-    for layer in twins(widths, device):
+    for layer in twins(widths, device, position_encoding=delta):
         x = features.clone().requires_grad_()
         out = layer.train(training)(x, edges)
         out.backward(upstream)

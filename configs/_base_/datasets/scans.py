@@ -5,6 +5,7 @@ data = dict(
     labels=None,  # the click file; without one, the scans' own class field
     classes=None,  # None: every class that has a label
     val_scans=None,  # scans with true classes, for validation and tools/test.py
+    val_anchors=None,  # a click file whose positions are LabelAttention's anchors in those scans
     voxel_size=None,  # metres; None: from the spacing of the points
     radius=None,  # metres; None: 2.5 voxels
     channels=None,  # of rgb, intensity and returns; None: those that every scan has

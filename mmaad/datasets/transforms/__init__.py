@@ -1,24 +1,8 @@
 """Transforms on MMDetection3D's keys. Importing this package registers them."""
 
+from mmaad.datasets.transforms.anchors import MarkAnchors
 from mmaad.datasets.transforms.colour import AutoContrast, DropColour, NormalizeColour
 from mmaad.datasets.transforms.features import AddDescriptors, AppendHeight, AppendXYZ, PointsFromScan
 from mmaad.datasets.transforms.geometry import CentrePoints, RandomJitter, RandomRotate, RandomScale
 from mmaad.datasets.transforms.lads import LaDS
 from mmaad.datasets.transforms.packing import PackPoints, VoxelSample
-
-__all__ = [
-    "AddDescriptors",
-    "AppendHeight",
-    "AppendXYZ",
-    "AutoContrast",
-    "CentrePoints",
-    "DropColour",
-    "LaDS",
-    "NormalizeColour",
-    "PackPoints",
-    "PointsFromScan",
-    "RandomJitter",
-    "RandomRotate",
-    "RandomScale",
-    "VoxelSample",
-]

@@ -6,8 +6,9 @@ from typing import Any, Literal, cast
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
+from mmaad.models.aggregation import Aggregation
 from mmaad.models.encoding import Encoding
-from mmaad.models.layers import Aggregation, units
+from mmaad.models.layers import InvResMLP
 from mmaad.ops.neighbourhood import Neighbourhood
 from mmaad.ops.pyramid import Geometry, Pyramid, build_pyramid
 from mmaad.registry import MODELS
@@ -16,10 +17,10 @@ from mmaad.registry import MODELS
 class SetAbstraction(nn.Module):
     """Pool the finer level's features about the sampled centres, with an optional linear shortcut."""
 
-    def __init__(self, in_channels: int, out_channels: int, layers: int, residual: bool, fused: bool) -> None:
+    def __init__(self, in_channels: int, out_channels: int, layers: int, residual: bool, **options: bool) -> None:
         super().__init__()
         widths = [in_channels, *[out_channels // 2] * (layers - 1), out_channels]
-        self.aggregate = Aggregation(widths, not residual, fused)
+        self.aggregate = Aggregation(widths, not residual, **options)
         self.shortcut = nn.Linear(in_channels, out_channels) if residual else None
 
     def forward(self, features: Tensor, edges: Neighbourhood, centres: Tensor) -> Tensor:
@@ -27,18 +28,6 @@ class SetAbstraction(nn.Module):
         if self.shortcut is None:
             return pooled
         return (pooled + self.shortcut(features.index_select(0, centres))).relu_()
-
-
-class InvResMLP(nn.Module):
-    """`ReLU(f + pointwise(aggregate(f)))`, where the pointwise part widens by `expansion` and narrows again."""
-
-    def __init__(self, aggregate: nn.Module, channels: int, expansion: int) -> None:
-        super().__init__()
-        self.aggregate = aggregate
-        self.pointwise = units([channels, expansion * channels, channels], last_relu=False)
-
-    def forward(self, features: Tensor, *context: Any) -> Tensor:
-        return (self.pointwise(self.aggregate(features, *context)) + features).relu_()
 
 
 @MODELS.register_module()
@@ -58,6 +47,7 @@ class PointNeXt(BaseModule):
         sa_residual: give each set abstraction a shortcut, as PointNeXt-S has.
         expansion: the widening inside each InvResMLP.
         sampler: "farthest" or "grid"; see `Geometry`.
+        position_encoding: Less Is More's δ in every grouping layer; see `Aggregation`.
         fused: false selects the expanded form, with the same parameters and results.
     """
 
@@ -73,6 +63,7 @@ class PointNeXt(BaseModule):
         sa_residual: bool = False,
         expansion: int = 4,
         sampler: Literal["farthest", "grid"] = "farthest",
+        position_encoding: bool = False,
         fused: bool = True,
         init_cfg: dict[str, Any] | None = None,
     ) -> None:
@@ -81,11 +72,12 @@ class PointNeXt(BaseModule):
             raise ValueError("blocks and strides must be equally long, and each start with the stem's 1")
         self.geometry = Geometry(radius, strides[1:], neighbours, [count > 1 for count in blocks[1:]], sampler)
         self.out_channels = [width * 2**stage for stage in range(len(blocks))]
+        options = {"fused": fused, "position_encoding": position_encoding}
         self.stem = nn.Linear(in_channels, width)
         self.stages = nn.ModuleList(
             nn.ModuleList(
-                [SetAbstraction(c // 2, c, sa_layers, sa_residual, fused)]
-                + [InvResMLP(Aggregation([c, c], fused=fused), c, expansion) for _ in range(count - 1)]
+                [SetAbstraction(c // 2, c, sa_layers, sa_residual, **options)]
+                + [InvResMLP(Aggregation([c, c], **options), c, expansion) for _ in range(count - 1)]
             )
             for c, count in zip(self.out_channels[1:], blocks[1:])
         )
@@ -95,8 +87,7 @@ class PointNeXt(BaseModule):
 
         A pyramid is built here if none is given, or if it has another geometry.
         """
-        if pyramid is None or pyramid.geometry != self.geometry:
-            pyramid = build_pyramid(points[:, :3], sizes, self.geometry)
+        pyramid = build_pyramid(points[:, :3], sizes, self.geometry, pyramid)
         features = [self.stem(points[:, 3:])]
         for level, (abstraction, *blocks) in enumerate(cast(list[nn.ModuleList], self.stages), 1):
             x = abstraction(features[-1], pyramid.pooling(level), pyramid.levels[level - 1].centres)

@@ -27,7 +27,7 @@ class PointSegmentor(BaseModel):
     ) -> None:
         super().__init__(data_preprocessor, init_cfg)
         self.backbone = build_part(MODELS, backbone)
-        self.neck = build_part(MODELS, neck) if neck else None
+        self.neck = build_part(MODELS, neck, in_channels=self.backbone.out_channels[-1]) if neck else None
         self.decode_head = build_part(MODELS, decode_head, in_channels=self.backbone.out_channels)
 
     def encode(self, inputs: dict[str, Any]) -> Encoding:

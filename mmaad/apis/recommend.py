@@ -1,0 +1,88 @@
+"""Choose the points to label."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mmaad.apis.options import check_budget, check_seed
+from mmaad.console import counted, say
+from mmaad.datasets.annotation import count_for_rate, share_out
+from mmaad.errors import InputError
+from mmaad.io.atomic import check_outputs
+from mmaad.io.clicks import ClickFile
+from mmaad.io.files import PathLike, Paths, ScanFile, find_scans
+
+if TYPE_CHECKING:
+    from mmaad.recommenders import Recommender
+
+
+def _build(
+    method: PathLike, files: Sequence[ScanFile], checkpoint: PathLike | None, seed: int, options: Mapping[str, Any]
+) -> "Recommender":
+    """The config's `recommender`. If the config also has a model and no checkpoint is given, that is trained first."""
+    from mmaad.engine.configs import read_method
+    from mmaad.registry import RECOMMENDERS, build_part
+
+    config = read_method(method, options)
+    if checkpoint or "model" not in config:
+        return build_part(RECOMMENDERS, config.recommender, **({"checkpoint": checkpoint} if checkpoint else {}))
+    from mmaad.engine.fit import fit
+    from mmaad.engine.resolve import resolve
+
+    config.merge_from_dict({"data.scans": [file.path for file in files], "randomness.seed": seed})
+    with tempfile.TemporaryDirectory() as folder:
+        fit(resolve(config), files, Path(folder, "pretext.pth"), Path(folder))
+        return build_part(RECOMMENDERS, config.recommender, checkpoint=Path(folder, "pretext.pth"))
+
+
+def recommend(
+    scans: Paths,
+    labels: PathLike,
+    clicks: int | None = None,
+    *,
+    rate: float | None = None,
+    method: PathLike = "less-is-more",
+    checkpoint: PathLike | None = None,
+    seed: int = 0,
+    cfg_options: Mapping[str, Any] | None = None,
+) -> int:
+    """Append open rows to the click file `labels`, and return how many. No existing row is changed.
+
+    Args:
+        clicks: how many, over all scans.
+        rate: or this fraction of each scan's points, at least one (the paper's α).
+        method: a recommender's name, or a config file with a `recommender`.
+        checkpoint: the method's trained model, if it has one. Without it, one is trained on the scans.
+        cfg_options: settings to override, as in `{"recommender.batch_size": 1}`.
+    """
+    if (clicks is None) == (rate is None):
+        raise InputError("give either --clicks or --rate")
+    check_budget(clicks, rate)
+    check_seed(seed)
+    files, path = find_scans(scans), Path(labels)
+    check_outputs([path], [part for file in files for part in file.inputs])
+    asked = ClickFile.read_or_start(path).clicks()
+
+    from mmaad.datasets.scenes import clicked_rows, read_scenes
+
+    scenes = read_scenes(files, None, clicked_rows(files, path if asked else None))
+    free = [int(np.count_nonzero(~scene.clicked)) for scene in scenes]
+    if (clicks or 1) > sum(free):
+        raise InputError(f"--clicks {clicks or 1} is more than the {counted(sum(free), 'point')} not yet in {path}")
+    budgets = (
+        share_out(clicks, free) if clicks else [min(n, count_for_rate(rate or 0, len(s))) for n, s in zip(free, scenes)]
+    )
+    recommender = _build(method, files, checkpoint, seed, cfg_options or {})
+    picks = recommender(scenes, budgets, np.random.default_rng([seed, len(asked)]))
+    with ClickFile.editing(path) as file:
+        taken, added = {(click.scan, click.index) for click in file.clicks()[len(asked) :]}, 0  # by another process
+        for scene, rows in zip(scenes, picks):
+            for row in rows:
+                if (scene.file.name, scene.rows[row]) not in taken:
+                    file.append(scene.file.name, scene.rows[row], scene.scan.xyz[row])
+                    added += 1
+    say(f"Added {counted(added, 'point')} to label to {path}")
+    return added

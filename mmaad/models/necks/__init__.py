@@ -1,0 +1,1 @@
+"""Necks: between the encoder and the decoder."""
