@@ -23,13 +23,14 @@ from mmaad.io.atomic import write_text
 from mmaad.io.clicks import ClickFile
 from mmaad.io.files import PathLike
 
+_ROUND = 50
 _MARKER = ".mmaad-demo"
 
 
 def demo(
     output: PathLike = "mmaad-demo", *, rooms: int = 3, clicks: int = 300, cfg_options: Mapping[str, Any] | None = None
 ) -> Scores:
-    """Generate rooms, label a few points from the truth, train, predict, score and draw, all in `output`."""
+    """Generate rooms, recommend points in rounds, answer them from the truth, train, predict, score and draw, all in `output`."""
     folder = Path(output)
     if folder.exists() and not (folder / _MARKER).exists() and any(folder.iterdir()):
         raise InputError(f"{folder}: is not empty, and is not an earlier demo; choose another folder")
@@ -39,8 +40,9 @@ def demo(
     for seed, path in enumerate(scans):
         las.write_new(path, *generate_room(seed))
     labels.unlink(missing_ok=True)
-    recommend(scans, labels, clicks, cfg_options=cfg_options)
-    simulate(scans, labels, answer=True, classes=ROOM_CLASSES)
+    for asked in range(0, clicks, _ROUND):
+        recommend(scans, labels, min(_ROUND, clicks - asked))
+        simulate(scans, labels, answer=True, classes=ROOM_CLASSES)
     model = train(scans, labels, folder / "model.pth", cfg_options=cfg_options)
     classified = predict(model, scans, folder / "classified")
     scores = evaluate(folder / "classified", scans, classes=ROOM_CLASSES)

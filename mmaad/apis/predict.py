@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from mmaad.console import counted, say, track
 from mmaad.errors import InputError
-from mmaad.io.atomic import check_outputs, replacing
+from mmaad.io.atomic import check_outputs
 from mmaad.io.classes import check_codes
 from mmaad.io.files import PathLike, Paths, find_scans
 from mmaad.io.outputs import own_outputs, record_output
@@ -16,11 +16,17 @@ if TYPE_CHECKING:
 
 
 def predict(
-    model: "PathLike | Model", scans: Paths, output: PathLike, *, anchors: PathLike | None = None
+    model: "PathLike | Model",
+    scans: Paths,
+    output: PathLike,
+    *,
+    confidence: bool = False,
+    anchors: PathLike | None = None,
 ) -> list[Path]:
     """Write a classified copy of each scan into the folder `output`, and return the copies' paths.
 
     Only the class changes. mmaad's own earlier predictions there are replaced; any other file is not.
+    `confidence` adds a field of that name, with the model's probability for each point's class.
     `anchors` is a click file whose positions serve a model with LabelAttention; without it, random ones do.
     """
     files = find_scans(scans)
@@ -32,19 +38,20 @@ def predict(
         raise InputError(f"{shared[0]}: two scans would both be written there; predict them into different folders")
 
     from mmaad.apis.model import Model, load
-    from mmaad.datasets.scenes import clicked_rows
+    from mmaad.datasets.scenes import read_clicks
     from mmaad.datasets.transforms.features import check_channels
 
     loaded = model if isinstance(model, Model) else load(model)
     check_codes(loaded.classes, files)
-    anchor_rows = clicked_rows(files, anchors)
+    anchored = read_clicks(files, anchors)
     for file in track(files[1:] if loaded.channels else [], "Checking"):  # the first is checked as it is predicted
         check_channels(file.read().finite()[0], loaded.channels, file.path)
     for file, target in track(list(zip(files, targets)), "Predicting"):
-        codes = loaded.predict_scan(file.read(), str(file.path), anchor_rows.get(file.name, ()))
+        codes, sureness = loaded.predict_scan(
+            file.read(), str(file.path), [row for _, row in anchored.get(file.name, [])]
+        )
         record_output(target)
-        with replacing(target) as partial:
-            file.format.write_classes(file.path, codes, partial)
+        file.format.write_classes(file.path, codes, target, sureness if confidence else None)
     points = sum(file.header.count for file in files)
     say(f"Classified {counted(points, 'point')} of {counted(len(files), 'scan')} into {output}")
     return targets

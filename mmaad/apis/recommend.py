@@ -10,6 +10,7 @@ import numpy as np
 from mmaad.apis.options import check_budget, check_seed
 from mmaad.console import counted, say
 from mmaad.datasets.annotation import count_for_rate, share_out
+from mmaad.datasets.labels import Labels, answers_so_far
 from mmaad.errors import InputError
 from mmaad.io.atomic import check_outputs
 from mmaad.io.clicks import ClickFile
@@ -24,18 +25,28 @@ def _build(
 ) -> "Recommender":
     """The config's `recommender`. If the config also has a model and no checkpoint is given, that is trained first."""
     from mmaad.engine.configs import read_method
+    from mmaad.engine.resolve import resolve
     from mmaad.registry import RECOMMENDERS, build_part
 
-    config = read_method(method, options)
-    if checkpoint or "model" not in config:
-        return build_part(RECOMMENDERS, config.recommender, **({"checkpoint": checkpoint} if checkpoint else {}))
+    config, paths = read_method(method, options), [file.path for file in files]
+    if checkpoint:
+        return build_part(RECOMMENDERS, config.recommender, checkpoint=checkpoint)
+    if "data" in config:
+        config.data.scans = paths
+    if "model" not in config:
+        return build_part(RECOMMENDERS, resolve(config).recommender)
     from mmaad.engine.fit import fit
-    from mmaad.engine.resolve import resolve
 
-    config.merge_from_dict({"data.scans": [file.path for file in files], "randomness.seed": seed})
+    config.merge_from_dict({"randomness.seed": seed})
     with tempfile.TemporaryDirectory() as folder:
         fit(resolve(config), files, Path(folder, "pretext.pth"), Path(folder))
         return build_part(RECOMMENDERS, config.recommender, checkpoint=Path(folder, "pretext.pth"))
+
+
+def _class_to_find(find: int | str, known: Labels | None, path: Path) -> int:
+    if known is None or (code := known.table.codes([str(find)], invent=False)[0]) not in known.codes:
+        raise InputError(f"{path}: has no answer of class {find}, so there is nothing to find lookalikes of")
+    return known.codes.index(code)
 
 
 def recommend(
@@ -44,7 +55,8 @@ def recommend(
     clicks: int | None = None,
     *,
     rate: float | None = None,
-    method: PathLike = "less-is-more",
+    method: PathLike = "rounds",
+    find: int | str | None = None,
     checkpoint: PathLike | None = None,
     seed: int = 0,
     cfg_options: Mapping[str, Any] | None = None,
@@ -55,6 +67,7 @@ def recommend(
         clicks: how many, over all scans.
         rate: or this fraction of each scan's points, at least one (the paper's α).
         method: a recommender's name, or a config file with a `recommender`.
+        find: a class that has answers. The method "rounds" then asks for lookalikes of them.
         checkpoint: the method's trained model, if it has one. Without it, one is trained on the scans.
         cfg_options: settings to override, as in `{"recommender.batch_size": 1}`.
     """
@@ -66,16 +79,23 @@ def recommend(
     check_outputs([path], [part for file in files for part in file.inputs])
     asked = ClickFile.read_or_start(path).clicks()
 
-    from mmaad.datasets.scenes import clicked_rows, read_scenes
+    from mmaad.datasets.scenes import read_clicks, read_scenes
 
-    scenes = read_scenes(files, None, clicked_rows(files, path if asked else None))
+    matches = read_clicks(files, path if asked else None)
+    answered = any(click.is_label for matched in matches.values() for click, _ in matched)
+    known, options = answers_so_far(files, path) if answered else None, dict(cfg_options or {})
+    if find is not None:
+        if method != "rounds":
+            raise InputError("--find works with --method rounds only")
+        options["recommender.find"] = _class_to_find(find, known, path)
+    scenes = read_scenes(files, known, matches)
     free = [int(np.count_nonzero(~scene.clicked)) for scene in scenes]
     if (clicks or 1) > sum(free):
         raise InputError(f"--clicks {clicks or 1} is more than the {counted(sum(free), 'point')} not yet in {path}")
     budgets = (
         share_out(clicks, free) if clicks else [min(n, count_for_rate(rate or 0, len(s))) for n, s in zip(free, scenes)]
     )
-    recommender = _build(method, files, checkpoint, seed, cfg_options or {})
+    recommender = _build(method, files, checkpoint, seed, options)
     picks = recommender(scenes, budgets, np.random.default_rng([seed, len(asked)]))
     with ClickFile.editing(path) as file:
         taken, added = {(click.scan, click.index) for click in file.clicks()[len(asked) :]}, 0  # by another process

@@ -39,8 +39,9 @@ def recommend(
     clicks: Annotated[int | None, Option(help="How many points, over all scans.")] = None,
     rate: Rate = None,
     method: Annotated[
-        str, Option(metavar="NAME|CONFIG", help="less-is-more, random, or a config file.")
-    ] = "less-is-more",
+        str, Option(metavar="NAME|CONFIG", help="rounds, less-is-more, random, or a config file.")
+    ] = "rounds",
+    find: Annotated[str | None, Option(metavar="CLASS", help="Ask for lookalikes of this class's answers.")] = None,
     checkpoint: Annotated[Path | None, Option(help="A trained pretext model, for less-is-more.")] = None,
     seed: Seed = 0,
     cfg_options: Settings = None,
@@ -52,6 +53,7 @@ def recommend(
         clicks,
         rate=parse_rate(rate),
         method=method,
+        find=find,
         checkpoint=checkpoint,
         seed=seed,
         cfg_options=parse_settings(cfg_options),
@@ -105,10 +107,11 @@ def predict(
     model: Annotated[Path, Argument(help="The model file.", show_default=False)],
     scans: Scans,
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the classified copies.")],
+    confidence: Annotated[bool, Option("--confidence", help="Add each point's confidence as a field.")] = False,
     anchors: Annotated[Path | None, Option(metavar="CSV", help="Positions for a model with LabelAttention.")] = None,
 ) -> None:
     """Write a copy of each scan with every point classified."""
-    mmaad.predict(model, scans, output, anchors=anchors)
+    mmaad.predict(model, scans, output, confidence=confidence, anchors=anchors)
 
 
 @app.command()

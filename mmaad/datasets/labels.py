@@ -54,6 +54,10 @@ def class_indices(values: np.ndarray, codes: Sequence[int]) -> np.ndarray:
     return lookup[values]
 
 
+def _codes(answers: Answers) -> list[int]:
+    return np.unique(np.concatenate([codes for _, codes in answers.values()])).tolist()
+
+
 def _from_clicks(scans: Sequence[ScanFile], path: Path, table: ClassTable, entries: list[str]) -> Answers:
     clicks = [click for click in ClickFile.read(path).clicks() if click.is_label]
     if not clicks:
@@ -86,6 +90,13 @@ def _from_class_field(scans: Sequence[ScanFile], listed: bool) -> Answers:
     return {scan.name: (labelled, codes[labelled]) for scan, labelled, codes in zip(scans, rows, fields)}
 
 
+def answers_so_far(scans: Sequence[ScanFile], clicks: Path) -> Labels:
+    """The labels of a click file that has some, however few classes they cover."""
+    table = ClassTable(scans, clicks)
+    answers = _from_clicks(scans, clicks, table, [])
+    return Labels(_codes(answers), table, answers)
+
+
 def load_labels(scans: Sequence[ScanFile], clicks: Path | None, classes: ClassList | None = None) -> Labels:
     """Read and check the labels. With a click file, the scans' own classes are never opened.
 
@@ -93,7 +104,7 @@ def load_labels(scans: Sequence[ScanFile], clicks: Path | None, classes: ClassLi
     """
     table, entries = ClassTable(scans, clicks), class_entries(classes)
     answers = _from_clicks(scans, clicks, table, entries) if clicks else _from_class_field(scans, bool(entries))
-    codes = np.unique(np.concatenate([codes for _, codes in answers.values()])).tolist()
+    codes = _codes(answers)
     if wanted := table.codes(entries):
         if others := sum(np.count_nonzero(~np.isin(held, wanted)) for _, held in answers.values()):
             say(f"Left out {counted(int(others), 'label')} of classes that are not listed.")

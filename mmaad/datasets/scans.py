@@ -1,6 +1,7 @@
 """Datasets over scans and a click file."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from mmaad.datasets import IGNORE_INDEX
 from mmaad.datasets.labels import class_indices, load_labels
 from mmaad.datasets.pipeline import Pipeline, Sample
 from mmaad.datasets.sampler import Draw
-from mmaad.datasets.scenes import Scene, clicked_rows, read_scene, read_scenes
+from mmaad.datasets.scenes import Scene, read_clicks, read_scene, read_scenes
 from mmaad.io.classes import ClassList, ClassTable, class_entries
 from mmaad.io.files import PathLike, Paths, find_scans
 from mmaad.registry import DATASETS
@@ -29,6 +30,8 @@ class _TrainingSet(Dataset[Sample]):
         pipeline: transforms that run for each sample.
         repeats: samples an epoch from each scene.
         samples: instead of that, samples an epoch in all.
+        views: for each share here, add a copy of each scene that is turned and thinned to it before `prepare`.
+            That varies what augmentation cannot, the descriptors, and guards against a change of density.
     """
 
     def __init__(
@@ -39,15 +42,16 @@ class _TrainingSet(Dataset[Sample]):
         pipeline: Steps = (),
         repeats: int = 1,
         samples: int | None = None,
+        views: Sequence[float] = (),
     ) -> None:
         self.pipeline, self.repeats, self.samples = Pipeline(pipeline), repeats, samples
-        self.chances, prepared = np.divide(weights, sum(weights)), Pipeline(prepare)
-        self.scenes = [
-            prepared({**scene.sample(), "pts_semantic_mask": scene.labels, "cache": {}})
-            for scene in track(scenes, "Preparing")
-        ]
-        for sample in self.scenes:
-            sample["points"].setflags(write=False)
+        self.chances = np.tile(weights, 1 + len(views)) / sum(weights) / (1 + len(views))
+        self.scenes, prepared, rng = [], Pipeline(prepare), np.random.default_rng(0)
+        for share, (number, scene) in track(list(product([None, *views], enumerate(scenes))), "Preparing"):
+            seen = scene if share is None else scene.view(share, rng)
+            known = {"pts_semantic_mask": seen.labels, "pts_identity": number << 40 | seen.rows}
+            self.scenes.append(prepared({**seen.sample(), **known, "is_view": share is not None, "cache": {}}))
+            self.scenes[-1]["points"].setflags(write=False)
 
     def __len__(self) -> int:
         return self.samples or self.repeats * len(self.scenes)
@@ -55,7 +59,7 @@ class _TrainingSet(Dataset[Sample]):
     def __getitem__(self, index: int) -> Sample:
         rng = np.random.default_rng(index.seed if isinstance(index, Draw) else np.random.randint(1 << 31))
         scene = rng.choice(len(self.scenes), p=self.chances) if self.samples else index % len(self.scenes)
-        return self.pipeline({**self.scenes[scene], "rng": rng})
+        return self.pipeline({**self.scenes[scene], "rng": rng, "inverse": None})
 
 
 @DATASETS.register_module()
@@ -66,7 +70,7 @@ class ScanDataset(_TrainingSet):
         scans: files and folders.
         labels: the click file, whose rows are also the anchors. Without one, the scans' own class field is used.
         classes: as `--classes`; the default is every class that has a label.
-        **kwargs: `prepare`, `pipeline`, and `repeats` or `samples`.
+        **kwargs: `prepare`, `pipeline`, `views`, and `repeats` or `samples`.
     """
 
     def __init__(
@@ -76,7 +80,7 @@ class ScanDataset(_TrainingSet):
         with quiet():
             known = load_labels(files, Path(labels) if labels else None, classes)
         self.metainfo = {"classes": known.names, "codes": known.codes, "ignore_index": IGNORE_INDEX}
-        scenes = read_scenes([file for file in files if file.name in known.answers], known, clicked_rows(files, labels))
+        scenes = read_scenes([file for file in files if file.name in known.answers], known, read_clicks(files, labels))
         super().__init__(scenes, [int(np.count_nonzero(scene.labels != IGNORE_INDEX)) for scene in scenes], **kwargs)
 
 
@@ -113,12 +117,12 @@ class ScanTestDataset(Dataset[Sample]):
         self.codes = table.codes(class_entries(classes), invent=False)
         names = [table.name(code) for code in self.codes]
         self.metainfo = {"classes": names, "codes": self.codes, "ignore_index": IGNORE_INDEX}
-        self.anchors, self.pipeline = clicked_rows(self.files, anchors), Pipeline([*prepare, *pipeline])
+        self.anchors, self.pipeline = read_clicks(self.files, anchors), Pipeline([*prepare, *pipeline])
 
     def __len__(self) -> int:
         return len(self.files)
 
     def __getitem__(self, index: int) -> Sample:
-        scene = read_scene(self.files[index], clicked=self.anchors)
+        scene = read_scene(self.files[index], clicks=self.anchors)
         truth = {"pts_semantic_mask": class_indices(scene.file.read_classes()[scene.rows], self.codes)}
         return self.pipeline({**scene.sample(), "eval_ann_info": truth})

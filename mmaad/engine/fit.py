@@ -32,7 +32,7 @@ def fit(config: Config, scans: Sequence[ScanFile], output: Path, folder: Path) -
     finally:
         runner.close()
     weights = {key: value.cpu() for key, value in runner.network.state_dict().items()}
-    save_weights({"meta": {"mmaad": describe_model(config.to_dict())}, "state_dict": weights}, output)
+    save_weights({"meta": {"mmaad": describe_model(runner.cfg.to_dict())}, "state_dict": weights}, output)
     (work_dir / CONFIG_NAME).replace(folder / CONFIG_NAME)
     Path(runner.log_dir, f"{runner.timestamp}.log").replace(folder / "train.log")
     shutil.rmtree(work_dir)

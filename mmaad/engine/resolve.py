@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from mmengine import Config
 
 from mmaad.console import counted, say, track
@@ -27,7 +28,8 @@ from mmaad.io.scan import Scan
 from mmaad.registry import MODELS, build_part
 
 _PATHS = ("scans", "labels", "val_scans", "val_anchors")
-_SETTINGS = (*_PATHS, "classes", "voxel_size", "radius", "channels")
+_SETTINGS = (*_PATHS, "classes", "size", "voxel_size", "radius", "channels")
+_MANY_LABELS = 3000
 _RADIUS_IN_VOXELS = 2.5  # as PointNeXt has it on S3DIS and on ScanNet
 
 
@@ -114,7 +116,14 @@ def resolve(config: Config, metainfo: Mapping[str, Any] | None = None) -> Config
             raise InputError(f"data.{key}: must be a positive length in metres, not {data[key]!r}")
     info = dict(metainfo or _measure(data, supervised=_substitute(settings, {"num_classes": 0}) != settings))
     facts = {**{key: _absolute(data[key]) for key in _PATHS}, **info, **(_class_facts(info) if "codes" in info else {})}
+    if sizes := settings.pop("sizes", None):
+        large = torch.cuda.is_available() or sum(info["label_counts"]) >= _MANY_LABELS
+        if info.setdefault("size", data["size"] or ("large" if large else "small")) not in sizes:
+            raise InputError(f"data.size: must be one of {', '.join(sizes)}")
+        facts.update(sizes[info["size"]])
     settings = _substitute(settings, facts)
+    if "model" not in settings:
+        return Config(settings)
     settings["prepare"] = settings["train_dataloader"]["dataset"]["prepare"]
     settings = _substitute(settings, {"in_channels": _input_width(settings)})
     geometry = build_part(MODELS, settings["model"]["backbone"]).geometry

@@ -106,7 +106,12 @@ class Runner(BaseRunner):
         self.call_hook("after_load_checkpoint", checkpoint=checkpoint)
         state = {k.removeprefix("module."): v for k, v in checkpoint.get("state_dict", checkpoint).items()}
         shapes = {key: value.shape for key, value in self.network.state_dict().items()}
-        fitting = {key: value for key, value in state.items() if shapes.get(key) == getattr(value, "shape", ())}
+        # An empty buffer, such as a forest that is yet to grow, takes any shape.
+        fitting = {
+            key: state[key]
+            for key, shape in shapes.items()
+            if key in state and (state[key].shape == shape or 0 in shape)
+        }
         if missing := sorted(shapes.keys() - fitting.keys()):
             problem = f"{filename}: does not fit the model: {len(missing)} weights differ, such as {missing[0]}"
             if strict or self._resume or self._train_loop is None or not fitting:

@@ -25,10 +25,8 @@ class Trained:
             self.network.load_state_dict(weights)
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"{path}: is damaged: its weights and its config do not fit together") from error
-        self.network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        self.network.to("cuda" if torch.cuda.is_available() else "cpu").eval().requires_grad_(False)
 
-    @torch.no_grad()
-    def __call__(self, sample: Sample) -> tuple[torch.Tensor, torch.Tensor]:
-        """The network's output (V, C) on a sample's voxels, and each point's voxel (N,); both on the CPU."""
-        batch = self.network.data_preprocessor(pseudo_collate([self.pipeline(sample)]))
-        return self.network(**batch, mode="tensor").cpu(), batch["data_samples"][0].inverse.cpu()
+    def batch(self, sample: Sample) -> dict[str, Any]:
+        """The network's `inputs` and `data_samples` for one sample, on its device."""
+        return self.network.data_preprocessor(pseudo_collate([self.pipeline(sample)]))

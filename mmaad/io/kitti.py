@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mmaad.errors import InputError
+from mmaad.io.atomic import replacing
 from mmaad.io.scan import Header, Scan
 
 CLASS_CODES = {
@@ -71,5 +72,9 @@ def output_name(path: Path) -> str:
     return f"{path.stem}.label"
 
 
-def write_classes(source: Path, codes: np.ndarray, target: Path) -> None:
-    target.write_bytes(codes.astype("<u4").tobytes())
+def write_classes(source: Path, codes: np.ndarray, target: Path, confidence: np.ndarray | None = None) -> None:
+    """A `.label` has no room for the confidence, so that goes beside it as `.confidence`, in float32."""
+    for path, values, kind in ((target, codes, "<u4"), (target.with_suffix(".confidence"), confidence, "<f4")):
+        if values is not None:
+            with replacing(path) as partial:
+                partial.write_bytes(values.astype(kind).tobytes())

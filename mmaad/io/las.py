@@ -1,5 +1,6 @@
 """LAS and LAZ, through laspy."""
 
+import copy
 import shutil
 import struct
 from collections.abc import Iterator
@@ -105,25 +106,34 @@ def output_name(path: Path) -> str:
     return f"{path.stem[:-5]}{path.suffix}" if path.name.lower().endswith(".copc.laz") else path.name
 
 
-def write_classes(source: Path, codes: np.ndarray, target: Path) -> None:
-    """Copy `source` with only its classification changed."""
+def write_classes(source: Path, codes: np.ndarray, target: Path, confidence: np.ndarray | None = None) -> None:
+    """Copy `source` with only its classification changed, and with an extra field for `confidence` if given."""
     las = _read(source)
     las.classification = codes
     for records in (las.vlrs, las.evlrs or []):
         records[:] = [record for record in records if record.user_id != "copc"]
-    if not las.header.are_points_compressed:  # byte for byte, so that stored waveforms stay too
-        shutil.copyfile(source, target)
-        with target.open("rb+") as stream:
-            stream.seek(las.header.offset_to_point_data)
-            stream.write(las.points.memoryview())
-        return
-    with laspy.open(target.open("wb"), "w", header=las.header, do_compress=True) as writer:
-        writer.write_points(las.points)
-        # laspy recomputes the extra fields' ranges, and gets them wrong.
-        for written, original in zip(writer.header.vlrs.get("ExtraBytesVlr"), las.vlrs.get("ExtraBytesVlr")):
-            written.extra_bytes_structs = original.extra_bytes_structs
-        if las.evlrs:
-            writer.write_evlrs(las.evlrs)
+    described = [part for record in las.vlrs.get("ExtraBytesVlr") for part in copy.deepcopy(record.extra_bytes_structs)]
+    if confidence is not None:
+        if "confidence" not in las.point_format.dimension_names:
+            las.add_extra_dim(laspy.ExtraBytesParams("confidence", np.float32))
+        las["confidence"] = confidence
+    with replacing(target) as partial:
+        if not las.header.are_points_compressed and confidence is None:  # byte for byte, with any waveforms
+            shutil.copyfile(source, partial)
+            with partial.open("rb+") as stream:
+                stream.seek(las.header.offset_to_point_data)
+                stream.write(las.points.memoryview())
+            return
+        with laspy.open(
+            partial.open("wb"), "w", header=las.header, do_compress=las.header.are_points_compressed
+        ) as writer:
+            writer.write_points(las.points)
+            for record in writer.header.vlrs.get("ExtraBytesVlr"):  # laspy recomputes their ranges, wrongly
+                for added in record.extra_bytes_structs[len(described) :]:
+                    added.options = 0
+                record.extra_bytes_structs[: len(described)] = described
+            if las.evlrs:
+                writer.write_evlrs(las.evlrs)
 
 
 def write_new(path: Path, scan: Scan, codes: np.ndarray, instances: np.ndarray) -> None:

@@ -40,7 +40,10 @@ class Scan:
         if np.isfinite(self.xyz).all():
             return self, np.arange(len(self))
         rows = np.flatnonzero(np.isfinite(self.xyz).all(1))
-        return Scan(self.xyz[rows], {name: values[rows] for name, values in self.channels.items()}), rows
+        return self.take(rows), rows
+
+    def take(self, rows: np.ndarray) -> "Scan":
+        return Scan(self.xyz[rows], {name: values[rows] for name, values in self.channels.items()})
 
     def local(self) -> np.ndarray:
         """Finite coordinates as float32 about their median, which no stray point can drag away."""
@@ -84,5 +87,7 @@ class Format(Protocol):
     def output_name(self, path: Path) -> str:
         """The name under which this scan's prediction is written."""
 
-    def write_classes(self, source: Path, codes: np.ndarray, target: Path) -> None:
-        """Write the prediction for `source` to `target`, whatever that file's suffix."""
+    def write_classes(
+        self, source: Path, codes: np.ndarray, target: Path, confidence: np.ndarray | None = None
+    ) -> None:
+        """Write the prediction for `source` to `target`, atomically."""

@@ -10,5 +10,6 @@ from mmaad.models.losses.cross_entropy import PartialCrossEntropyLoss
 from mmaad.models.losses.mdeat import MDEATLoss
 from mmaad.models.losses.symmetric import SymmetricCrossEntropyLoss
 from mmaad.models.necks.label_attention import LabelAttention
+from mmaad.models.segmentors.forest import ForestSegmentor
 from mmaad.models.segmentors.pretext import InductiveBiasLearner
 from mmaad.models.segmentors.segmentor import PointSegmentor

@@ -1,171 +1,116 @@
-"""Shape descriptors at several scales, from sums over voxels. They do not depend on the heading.
+"""Everything that the default recipe knows of a point. No descriptor depends on the heading or on a label.
 
-At each scale a voxel's patch is the 3 x 3 x 3 voxels around it. Each scale's sums are added up from the
-finer scale's, so the points are read once and the time is linear.
+Model files depend on these definitions: a changed descriptor needs a new transform, not an edit.
 """
-
-from itertools import product
 
 import numpy as np
 
-from mmaad.ops.threads import in_ranges, inlined, kernel
-from mmaad.ops.voxels import group_voxels
+from mmaad.ops.ground import AROUND, FLAT, heights_above_ground
+from mmaad.ops.groups import gather_into, group_maxima, group_means, neighbour_means
+from mmaad.ops.kdtree import KdTree
+from mmaad.ops.moments import squash
+from mmaad.ops.patches import SHAPE_COLUMNS, describe_patches
+from mmaad.ops.surfaces import fit_planes, local_planes, segment_surfaces
+from mmaad.ops.threads import in_ranges, kernel
+from mmaad.ops.voxels import bucket, group_voxels
 
-SHAPE_COLUMNS = (
-    "linearity",
-    "planarity",
-    "scatter",
-    "normal z",
-    "direction z",
-    "thickness",
-    "above plane",
-    "above bottom",
-    "below top",
-    "occupancy",
-)
-_AROUND = np.array(list(product((-1, 0, 1), repeat=3)))
-_BOTTOM, _TOP, _COUNT, _CHANNELS = 0, 1, 2, 12  # columns of the sums; 3-5 are x y z, and 6-11 their products
+_PATCH_SCALES = 4
+_COLUMN_WIDTHS = (2, 4, 12)  # voxels
+_SEGMENT_SCALES = (3.0, 20.0)
+_LARGEST = 12  # voxels: a segment's deviations are capped, so that a tile's border changes little
 
 
-@inlined
-def squash(length: float, unit: float) -> float:
-    """Like a logarithm of `length / unit`, but smooth through zero and cheap: t / sqrt(1 + |t|), twice."""
-    t = length / unit
-    t = t / np.sqrt(1 + abs(t))
-    return t / np.sqrt(1 + abs(t))
+def scaled(length: np.ndarray, size: float) -> np.ndarray:
+    """Lengths as numbers of order one: linear up to a quarter of the voxel `size`, and logarithmic beyond."""
+    return np.arcsinh(length * np.float32(4 / size)) / 2
 
 
-@kernel
-def _sum_points(xyz: np.ndarray, channels: np.ndarray, member_of: np.ndarray, sums: np.ndarray) -> None:
-    for i in range(len(xyz)):
-        v, x, y, z = member_of[i], np.float64(xyz[i, 0]), np.float64(xyz[i, 1]), np.float64(xyz[i, 2])
-        sums[v, _BOTTOM], sums[v, _TOP] = min(sums[v, _BOTTOM], z), max(sums[v, _TOP], z)
-        for column, value in enumerate((1.0, x, y, z, x * x, x * y, x * z, y * y, y * z, z * z)):
-            sums[v, _COUNT + column] += value
-        for column in range(channels.shape[1]):
-            sums[v, _CHANNELS + column] += channels[i, column]
-
-
-@inlined
-def _merge(into: np.ndarray, row: int, sums: np.ndarray, v: int) -> None:
-    into[row, _BOTTOM] = min(into[row, _BOTTOM], sums[v, _BOTTOM])
-    into[row, _TOP] = max(into[row, _TOP], sums[v, _TOP])
-    for column in range(_COUNT, sums.shape[1]):
-        into[row, column] += sums[v, column]
+def widths(channels: int) -> dict[str, int]:
+    """The descriptors' blocks in order, with their numbers of columns."""
+    return {
+        "heights": 2,
+        "neighbours": 9 + channels,
+        "patches": _PATCH_SCALES * (len(SHAPE_COLUMNS) + channels + 2),
+        "columns": len(_COLUMN_WIDTHS) * (channels + 4),
+        "segments": len(_SEGMENT_SCALES) * (channels + 14),
+    }
 
 
 @kernel
-def _sum_voxels(fine: np.ndarray, member_of: np.ndarray, sums: np.ndarray) -> None:
-    for v in range(len(fine)):
-        _merge(sums, member_of[v], fine, v)
-
-
-@inlined
-def _eigenvector(
-    xx: float, xy: float, xz: float, yy: float, yz: float, zz: float, value: float
-) -> tuple[float, float, float]:
-    """The longest cross product of two rows of C - value * I, as a unit vector that points up."""
-    xx, yy, zz = xx - value, yy - value, zz - value
-    x, y, z, longest = 0.0, 0.0, 1.0, 1e-30
-    for a, b, c in (
-        (xy * yz - xz * yy, xz * xy - xx * yz, xx * yy - xy * xy),
-        (xy * zz - xz * yz, xz * xz - xx * zz, xx * yz - xy * xz),
-        (yy * zz - yz * yz, yz * xz - xy * zz, xy * yz - yy * xz),
-    ):
-        length = np.sqrt(a * a + b * b + c * c)
-        if length > longest:
-            longest, scale = length, (1.0 if c >= 0 else -1.0) / length
-            x, y, z = a * scale, b * scale, c * scale
-    return x, y, z
-
-
-@kernel
-def _describe_patches(
-    start: int, stop: int, sums: np.ndarray, around: np.ndarray, size: float, patches: np.ndarray
-) -> None:
-    """Columns: 7 descriptors, the normal, the mean point, bottom, top, and the channels' means."""
-    total = np.empty((1, sums.shape[1]))
-    for v in range(start, stop):
-        total[:] = 0
-        total[0, _BOTTOM], total[0, _TOP], occupied = np.inf, -np.inf, 0
-        for other in around[v]:
-            if other >= 0:
-                _merge(total, 0, sums, other)
-                occupied += 1
-        share, floor = 1 / total[0, _COUNT], (0.01 * size) ** 2
-        x, y, z = total[0, 3] * share, total[0, 4] * share, total[0, 5] * share
-        xx, xy, xz = total[0, 6] * share - x * x, total[0, 7] * share - x * y, total[0, 8] * share - x * z
-        yy, yz, zz = total[0, 9] * share - y * y, total[0, 10] * share - y * z, total[0, 11] * share - z * z
-        # The eigenvalues of a symmetric 3 x 3 matrix, in closed form.
-        mean = (xx + yy + zz) / 3
-        a, b, c = xx - mean, yy - mean, zz - mean
-        spread = np.sqrt((a * a + b * b + c * c + 2 * (xy * xy + xz * xz + yz * yz)) / 6) + 1e-30
-        determinant = a * (b * c - yz * yz) - xy * (xy * c - yz * xz) + xz * (xy * yz - b * xz)
-        angle = np.arccos(min(1.0, max(-1.0, determinant / (2 * spread**3)))) / 3
-        high, low = mean + 2 * spread * np.cos(angle), mean + 2 * spread * np.cos(angle + 2 * np.pi / 3)
-        middle = 3 * mean - high - low
-        # Fewer than three points span no plane, and one spans no line.
-        nx, ny, nz = _eigenvector(xx, xy, xz, yy, yz, zz, low) if middle > floor else (0.0, 0.0, 1.0)
-        direction = _eigenvector(xx, xy, xz, yy, yz, zz, high)[2] if high > floor else 0.0
-        s1, s2, s3 = np.sqrt(max(high, floor)), np.sqrt(max(middle, floor)), np.sqrt(max(low, floor))
-        shape = ((s1 - s2) / s1, (s2 - s3) / s1, s3 / s1, nz, direction, squash(s3, 0.1 * size), occupied / 13.5)
-        for column, value in enumerate((*shape, nx, ny, nz, x, y, z, total[0, _BOTTOM], total[0, _TOP])):
-            patches[v, column] = value
-        for column in range(sums.shape[1] - _CHANNELS):
-            patches[v, 15 + column] = total[0, _CHANNELS + column] * share
-
-
-@kernel
-def _describe_points(
-    start: int, stop: int, xyz: np.ndarray, member_of: np.ndarray, patches: np.ndarray, size: float, out: np.ndarray
+def _compare(
+    start: int,
+    stop: int,
+    z: np.ndarray,
+    height: np.ndarray,
+    near: np.ndarray,
+    in_plan: np.ndarray,
+    planes: np.ndarray,
+    unit: float,
+    out: np.ndarray,
 ) -> None:
     for i in range(start, stop):
-        v, above = member_of[i], 0.0
-        for axis in range(3):
-            above += patches[v, 7 + axis] * (xyz[i, axis] - patches[v, 10 + axis])
-        for column in range(6):
-            out[i, column] = patches[v, column]
-        out[i, 6] = squash(above * patches[v, 9], 0.1 * size)  # fades on walls, whose normal has no sign
-        out[i, 7] = squash(xyz[i, 2] - patches[v, 13], 0.25 * size)
-        out[i, 8] = squash(patches[v, 14] - xyz[i, 2], 0.25 * size)
-        out[i, 9] = patches[v, 6]
-        for column in range(patches.shape[1] - 15):
-            out[i, 10 + column] = patches[v, 15 + column]
+        closest = most = least = below = mean = highest = 0.0
+        for k, j in enumerate(in_plan[i]):
+            rise = height[i] - height[j]
+            most, least, below = max(most, rise), min(least, rise), below + (rise > 0)
+            closest = most if k < 6 else closest
+        for j in near[i]:
+            mean, highest = mean + z[i] - z[j], max(highest, z[i] - z[j])
+        for column, length in enumerate((closest, most, -least / 4, mean / near.shape[1], highest)):
+            out[i, column] = squash(length, unit)
+        out[i, 5], out[i, 6] = below / in_plan.shape[1], squash(planes[i, 2], unit)
+        out[i, 7], out[i, 8] = planes[i, 2] / max(planes[i, 0], 0.1 * unit), planes[i, 5]
 
 
-def _empty_sums(count: int, channels: int) -> np.ndarray:
-    sums = np.zeros((count, _CHANNELS + channels))
-    sums[:, _BOTTOM], sums[:, _TOP] = np.inf, -np.inf
-    return sums
+def _neighbours(xyz: np.ndarray, channels: np.ndarray, height: np.ndarray, size: float, out: np.ndarray) -> None:
+    """How a point sits among its nearest, in plan and in space: this tells the ground from what lies on it."""
+    near, planes = local_planes(xyz, 10, 0.01 * size)
+    in_plan = KdTree(xyz * FLAT).among_themselves(min(14, len(xyz)))[1]
+    in_ranges(_compare, len(xyz), 10_000, xyz[:, 2].copy(), height, near, in_plan, planes, size / 16, out)
+    out[:, 9:] = neighbour_means(channels, near)
 
 
-def shape_descriptors(xyz: np.ndarray, channels: np.ndarray, size: float, scales: int) -> np.ndarray:
-    """For each scale, `SHAPE_COLUMNS` and then the patch's mean of each channel; all of order one.
+def _columns(xyz: np.ndarray, values: np.ndarray, level: np.ndarray, size: float, out: np.ndarray) -> None:
+    """What is above and below: means over 3 x 3 vertical columns, and the own column's top."""
+    for width, part in zip(_COLUMN_WIDTHS, np.split(out, len(_COLUMN_WIDTHS), axis=1)):
+        columns = group_voxels(xyz * FLAT, width * size)
+        means = neighbour_means(group_means(columns.member_of, values, len(columns)), columns.adjacent(AROUND))
+        top = group_maxima(columns.member_of, level, len(columns))
+        gather_into(part, np.column_stack([means, top]), columns.member_of)
 
-    With s1 >= s2 >= s3 the patch's standard deviations along its principal axes, linearity is (s1 - s2) / s1,
-    planarity (s2 - s3) / s1, scatter s3 / s1 and thickness s3. Lengths pass through `squash`.
+
+def _segment_table(
+    xyz: np.ndarray, values: np.ndarray, level: np.ndarray, segment: np.ndarray, size: float
+) -> np.ndarray:
+    """Each segment's means, its deviations and slope, and its top and bottom."""
+    count = int(segment.max()) + 1
+    planes = fit_planes(xyz, *bucket(segment, count), 0.01 * size)
+    shape = scaled(np.minimum(planes[:, :3], _LARGEST * size), size), planes[:, 5]
+    span = group_maxima(segment, level, count), -group_maxima(segment, -level, count)
+    return np.column_stack([group_means(segment, values, count), *shape, *span])
+
+
+def describe(xyz: np.ndarray, channels: np.ndarray, size: float, out: np.ndarray) -> np.ndarray:
+    """Fill `out` (N, total of `widths`) with descriptors of order one, and return each point's larger segment (N,).
 
     Args:
-        xyz: (N, 3) local coordinates in metres.
-        channels: (N, C) values to average.
-        size: the finest voxel in metres. It doubles at each scale.
-        scales: how many.
-
-    Returns:
-        (N, scales * (10 + C)) float32.
+        xyz: (N, 3) local coordinates in metres, z up.
+        channels: (N, C) sensor channels of order one.
+        size: the voxel in metres, which sets every scale.
     """
     xyz, channels = np.ascontiguousarray(xyz, np.float32), np.ascontiguousarray(channels, np.float32)
-    width, extra = len(SHAPE_COLUMNS) + channels.shape[1], channels.shape[1]
-    out = np.empty((len(xyz), scales, width), np.float32)
-    voxels = group_voxels(xyz, size)
-    member_of, sums = voxels.member_of, _empty_sums(len(voxels), extra)
-    _sum_points(xyz, channels, member_of, sums)
-    for scale in range(scales):
-        if scale:
-            voxels, fine, size = group_voxels(voxels.cells, 2), sums, 2 * size
-            member_of, sums = voxels.member_of[member_of], _empty_sums(len(voxels), extra)
-            _sum_voxels(fine, voxels.member_of, sums)
-        patches = np.empty((len(voxels), 15 + extra), np.float32)
-        in_ranges(_describe_patches, len(voxels), 2000, sums, voxels.adjacent(_AROUND), float(size), patches)
-        in_ranges(_describe_points, len(xyz), 10_000, xyz, member_of, patches, float(size), out[:, scale])
-    return out.reshape(len(xyz), -1)
+    blocks = widths(channels.shape[1])
+    parts = dict(zip(blocks, np.split(out, np.cumsum(list(blocks.values()))[:-1], axis=1)))
+    heights = heights_above_ground(xyz, 2 * size)
+    parts["heights"][:] = scaled(heights, size)
+    height, level = heights[:, 0].copy(), parts["heights"][:, 0].copy()
+    _neighbours(xyz, channels, height, size, parts["neighbours"])
+    context = np.column_stack([channels, level, height < size / 2])
+    describe_patches(xyz, context, size, _PATCH_SCALES, parts["patches"])
+    finest, second = np.split(parts["patches"], _PATCH_SCALES, axis=1)[:2]
+    _columns(xyz, np.column_stack([context, finest[:, 2]]), level, size, parts["columns"])
+    values = np.column_stack([context[:, :-1], finest[:, 1:4], finest[:, 5], second[:, 2:4], second[:, 5]])
+    segments = segment_surfaces(xyz, np.column_stack([level, channels]), size, _SEGMENT_SCALES)
+    for segment, part in zip(segments, np.split(parts["segments"], len(segments), axis=1)):
+        gather_into(part, _segment_table(xyz, values, level, segment, size), segment)
+    return segments[-1]

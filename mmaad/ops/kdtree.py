@@ -231,3 +231,11 @@ class KdTree:
         query = np.ascontiguousarray(query, np.float32)
         in_ranges(_nearest, len(query), 2000, *self._arrays, query, squared, out)
         return np.sqrt(squared, out=squared), out
+
+    def among_themselves(self, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """`nearest` for the tree's own points. Asking in the tree's order keeps the search in the cache."""
+        xyz, rows = self._arrays[:2]
+        position = np.empty_like(rows)
+        position[rows] = np.arange(len(rows), dtype=np.int32)
+        distance, near = self.nearest(xyz, k)
+        return distance.take(position, axis=0), near.take(position, axis=0)

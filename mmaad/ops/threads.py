@@ -25,7 +25,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A helper that is compiled into the kernels of its own file."""
+    """A helper that is compiled into kernels. Numba notices an edit only in the kernel's own file."""
     return numba.njit(inline="always", error_model="numpy")(function)
 
 

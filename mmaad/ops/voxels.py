@@ -76,6 +76,13 @@ def _hash_rows(xyz: np.ndarray, out: np.ndarray) -> None:
         out[i] = _mix(int(x), int(y), int(z)) >> np.uint64(1)
 
 
+def bucket(group: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """`starts` (count + 1,) and `members` (N,): group g holds the rows `members[starts[g]:starts[g + 1]]`."""
+    starts, members = np.r_[0, np.cumsum(np.bincount(group, minlength=count))], np.empty(len(group), np.int64)
+    _bucket(group, starts.copy(), members)
+    return starts, members
+
+
 def coordinate_hash(xyz: np.ndarray) -> np.ndarray:
     """A pseudo-random number (N,) for each point, which depends on its position (to 0.1 mm) alone."""
     out = np.empty(len(xyz), np.int64)
@@ -101,11 +108,8 @@ class Voxels:
         return best
 
     def members(self) -> tuple[np.ndarray, np.ndarray]:
-        """`starts` (V + 1,) and `members` (N,): voxel v holds `members[starts[v]:starts[v + 1]]`."""
-        starts = np.r_[0, np.cumsum(np.bincount(self.member_of, minlength=len(self)))]
-        members = np.empty(len(self.member_of), np.int64)
-        _bucket(self.member_of, starts.copy(), members)
-        return starts, members
+        """Each voxel's members; see `bucket`."""
+        return bucket(self.member_of, len(self))
 
     def adjacent(self, steps: np.ndarray) -> np.ndarray:
         """The voxel (V, S) at each of `steps` (S, 3) from each voxel, or -1 where that cell is empty."""
@@ -136,3 +140,9 @@ def voxel_representatives(xyz: np.ndarray, size: float) -> tuple[np.ndarray, np.
     position = np.empty_like(order)
     position[order] = np.arange(len(order))
     return chosen[order], position[voxels.member_of]
+
+
+def spatial_order(xyz: np.ndarray, size: float) -> np.ndarray:
+    """An order (N,) that depends on the points alone, and keeps those of each column `size` wide together."""
+    x, y = (np.floor(xyz[:, axis] / size).astype(np.int64) & 0x3FF for axis in range(2))
+    return np.argsort(x << 53 | y << 43 | coordinate_hash(xyz) >> 20)

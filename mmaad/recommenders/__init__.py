@@ -2,3 +2,4 @@
 
 from mmaad.recommenders.base import RandomRecommender, Recommender
 from mmaad.recommenders.less_is_more import LessIsMoreRecommender
+from mmaad.recommenders.rounds import RoundsRecommender

@@ -15,7 +15,7 @@ def by_scene(rows: np.ndarray, scenes: Sequence[Scene]) -> list[np.ndarray]:
 
 
 class Recommender:
-    """Subclass this and define `pick`."""
+    """Subclass this and define `pick`. The scenes' labels are the answers so far."""
 
     def pick(self, scenes: Sequence[Scene], budgets: Sequence[int], rng: np.random.Generator) -> list[np.ndarray]:
         """Points of each scene: at most `sum(budgets)` in all. `budgets` are in proportion to the scenes' sizes."""

@@ -90,7 +90,8 @@ class LessIsMoreRecommender(Recommender):
         for scene, budget in track(list(zip(scenes, budgets)), "Clustering"):
             free = np.flatnonzero(~scene.clicked)
             if budget:
-                features, voxel_of = (tensor.numpy() for tensor in self.trained(scene.sample()))
+                batch = self.trained.batch(scene.sample())
+                features, voxel_of = self.trained.network(**batch).cpu().numpy(), batch["data_samples"][0].inverse
                 voxels, first, counts = np.unique(voxel_of[free], return_index=True, return_counts=True)
                 xyz = scene.scan.local()[free[first]]
                 tiles = split_evenly(xyz, self.scene_voxels)

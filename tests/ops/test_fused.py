@@ -21,25 +21,31 @@ def twins(widths, device, **options):
     return fused, expanded
 
 
-def edges_of(points, device):
-    xyz = torch.rand(points, 3, device=device)
+def edges_of(points, device, dtype=torch.float32):
+    xyz = torch.rand(points, 3, device=device, dtype=dtype)
     return Neighbourhood(xyz, xyz[::3], search_in(xyz).ball(xyz[::3], 0.2, 16), 0.2)
 
 
 @pytest.mark.parametrize("training", [True, False])
 @pytest.mark.parametrize(
-    ("widths", "delta"), [([8, 37], False), ([5, 64], False), ([8, 16, 24], False), ([8, 16], True)]
+    ("widths", "delta", "dtype", "tolerance"),
+    [
+        ([8, 37], False, torch.float32, 2e-5),
+        ([5, 64], False, torch.float64, 1e-10),
+        ([8, 16, 24], False, torch.float32, 2e-5),
+        ([8, 16], True, torch.float64, 1e-10),
+    ],
 )
-def test_fused_equals_expanded_in_output_gradients_and_statistics(device, training, widths, delta):
-    edges, features = edges_of(600, device), torch.randn(600, widths[0], device=device) + 1
+def test_fused_equals_expanded_in_output_gradients_and_statistics(device, training, widths, delta, dtype, tolerance):
+    edges, features = edges_of(600, device, dtype), torch.randn(600, widths[0], device=device, dtype=dtype) + 1
     upstream, results = torch.randn(200, widths[-1], device=device), []
     for layer in twins(widths, device, position_encoding=delta):
         x = features.clone().requires_grad_()
-        out = layer.train(training)(x, edges)
+        out = layer.to(dtype).train(training)(x, edges)
         out.backward(upstream)
         results.append([out, x.grad, *(p.grad for p in layer.parameters()), *layer.buffers()])
     for ours, theirs in zip(*results, strict=True):
-        torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=2e-5 * max(1, theirs.abs().max().item()))
+        torch.testing.assert_close(ours, theirs, rtol=0, atol=tolerance * max(1, theirs.abs().max().item()))
 
 
 def test_statistics_survive_a_large_mean(device):

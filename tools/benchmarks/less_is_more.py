@@ -18,7 +18,7 @@ from mmaad.io.files import find_scans
 
 ENCODER = "model.backbone.backbone"
 PLAIN: dict[str, Any] = {
-    f"{ENCODER}.width": 16,
+    f"{ENCODER}.width": 24,
     f"{ENCODER}.blocks": [1, 1, 1, 3],
     f"{ENCODER}.strides": [1, 4, 4, 4],
     f"{ENCODER}.neighbours": 16,
@@ -27,7 +27,8 @@ PLAIN: dict[str, Any] = {
     "train_dataloader.batch_size": 2,
     "train_dataloader.dataset.samples": 120,
     "train_dataloader.dataset.pipeline.0.num_points": 6000,
-    "train_cfg.max_epochs": 5,
+    "train_cfg.max_epochs": 9,
+    "model.decode_head.dropout_ratio": 0.1,
 }
 DELTA = {**PLAIN, f"{ENCODER}.position_encoding": True}
 ATTENTION = {**DELTA, f"{ENCODER}.blocks": [1, 1, 1, 1], "model.neck": {"type": "LabelAttention"}}

@@ -5,4 +5,5 @@ from mmaad.datasets.transforms.colour import AutoContrast, DropColour, Normalize
 from mmaad.datasets.transforms.features import AddDescriptors, AppendHeight, AppendXYZ, PointsFromScan
 from mmaad.datasets.transforms.geometry import CentrePoints, RandomJitter, RandomRotate, RandomScale
 from mmaad.datasets.transforms.lads import LaDS
-from mmaad.datasets.transforms.packing import PackPoints, VoxelSample
+from mmaad.datasets.transforms.packing import PackPoints, SortPoints, VoxelSample
+from mmaad.datasets.transforms.supervoxels import ExpandToSupervoxels

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from mmaad.datasets.pipeline import Sample
-from mmaad.datasets.transforms.sample import append_columns, colour_columns, get_points
+from mmaad.datasets.transforms.sample import append_columns, get_points, set_points
 from mmaad.errors import InputError
 from mmaad.io.scan import CHANNELS, Scan
-from mmaad.ops.descriptors import shape_descriptors
-from mmaad.ops.heights import height_descriptors
+from mmaad.ops.descriptors import describe, widths
 from mmaad.registry import TRANSFORMS
 
 
@@ -58,26 +57,26 @@ class PointsFromScan:
 
 @TRANSFORMS.register_module()
 class AddDescriptors:
-    """Append shape and height descriptors (`ops.descriptors`, `ops.heights`), which neither paper uses.
+    """Append `ops.descriptors`, which neither paper uses. Normalise colour before this.
 
-    They do not change with the heading, so they are computed once, before augmentation.
+    They do not change with the heading, so they are computed once, before augmentation. Also adds
+    `segments` (N,), and `key_columns`: the features that matter most, which are the channels and the heights.
 
     Args:
         voxel_size: the finest scale, in metres.
-        shape_scales: patches are three voxels wide, and double at each scale.
-        height_scales: columns are two voxels wide, and double at each scale.
     """
 
-    def __init__(self, voxel_size: float, shape_scales: int = 4, height_scales: int = 7) -> None:
-        self.voxel_size, self.shape_scales, self.height_scales = voxel_size, shape_scales, height_scales
+    def __init__(self, voxel_size: float) -> None:
+        self.voxel_size = voxel_size
 
     def __call__(self, results: Sample) -> Sample:
         points = get_points(results)
-        xyz, channels = np.ascontiguousarray(points[:, :3]), points[:, 3:].copy()
-        channels[:, [column - 3 for column in colour_columns(results)]] /= 128
-        shapes = shape_descriptors(xyz, channels, self.voxel_size, self.shape_scales)
-        heights = height_descriptors(xyz, 2 * self.voxel_size, self.height_scales)
-        return append_columns(results, shapes, np.arcsinh(heights * (4 / self.voxel_size)) / 2)
+        given = points.shape[1]
+        out = np.empty((len(points), given + sum(widths(given - 3).values())), np.float32)
+        out[:, :given] = points
+        results["segments"] = describe(points[:, :3], points[:, 3:], self.voxel_size, out[:, given:])
+        results["key_columns"] = list(range(given - 1))
+        return set_points(results, out)
 
 
 @TRANSFORMS.register_module()

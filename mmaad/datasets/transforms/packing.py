@@ -9,22 +9,55 @@ from mmengine.structures import BaseDataElement
 from mmaad.datasets.pipeline import Sample
 from mmaad.datasets.transforms.sample import get_points, keep_rows
 from mmaad.ops.pyramid import Geometry, build_pyramid
-from mmaad.ops.voxels import voxel_representatives
+from mmaad.ops.voxels import spatial_order, voxel_representatives
 from mmaad.registry import TRANSFORMS
+
+_MASKS = ("pts_semantic_mask", "pts_pseudo_mask")
+_FOR_PREDICTION = ("inverse", "all_points", "all_inverse", "eval_ann_info")
+
+
+@TRANSFORMS.register_module()
+class SortPoints:
+    """Order the points by vertical columns, and within those by a hash of their coordinates.
+
+    What follows then runs faster, and cannot depend on the order of the file even through a tie. Adds
+    `inverse` (N,), each original point's new row.
+
+    Args:
+        column_width: in metres.
+    """
+
+    def __init__(self, column_width: float) -> None:
+        self.column_width = column_width
+
+    def __call__(self, results: Sample) -> Sample:
+        order = spatial_order(get_points(results), self.column_width)
+        inverse = results["inverse"] = np.empty_like(order)
+        inverse[order] = np.arange(len(order))
+        results["anchors"] = inverse[np.asarray(results.get("anchors", []), int)]
+        return keep_rows(results, order)
 
 
 @TRANSFORMS.register_module()
 class VoxelSample:
     """For prediction: keep one point a voxel of `voxel_size` metres, whatever the order of the file.
 
-    Adds `inverse` (N,), each original point's voxel. `eval_ann_info` keeps every point.
+    Sets `inverse` (N,), each original point's voxel. `eval_ann_info` keeps every point.
+
+    Args:
+        keep_all: also hand every point on, as `all_points` with their `all_inverse`, for a `ForestSegmentor`.
     """
 
-    def __init__(self, voxel_size: float) -> None:
-        self.voxel_size = voxel_size
+    def __init__(self, voxel_size: float, keep_all: bool = False) -> None:
+        self.voxel_size, self.keep_all = voxel_size, keep_all
 
     def __call__(self, results: Sample) -> Sample:
-        chosen, results["inverse"] = voxel_representatives(get_points(results), self.voxel_size)
+        points = get_points(results)
+        chosen, voxel_of = voxel_representatives(points, self.voxel_size)
+        before = results.get("inverse", np.arange(len(points)))
+        results["inverse"] = voxel_of[before]
+        if self.keep_all:
+            results.update(all_points=points, all_inverse=before)
         return keep_rows(results, chosen)
 
 
@@ -46,11 +79,7 @@ class PackPoints:
         if self.geometry:
             inputs["pyramid"] = build_pyramid(points[:, :3], [len(points)], self.geometry)
         sample = BaseDataElement(metainfo={"lidar_path": results.get("lidar_path")})
-        if "pts_semantic_mask" in results:
-            mask = torch.tensor(results["pts_semantic_mask"], dtype=torch.long)
-            sample.gt_pts_seg = BaseDataElement(pts_semantic_mask=mask)
-        if "inverse" in results:
-            sample.inverse = torch.from_numpy(results["inverse"])
-        if "eval_ann_info" in results:
-            sample.eval_ann_info = results["eval_ann_info"]
+        if masks := {key: torch.tensor(results[key]).long() for key in _MASKS if key in results}:
+            sample.gt_pts_seg = BaseDataElement(**masks)
+        sample.set_data({key: results[key] for key in _FOR_PREDICTION if results.get(key) is not None})
         return {"inputs": inputs, "data_samples": sample}

@@ -25,6 +25,7 @@ class SegmentationHead(BaseModule):
         global_max: append each cloud's channel-wise maximum to its points, as PointNeXt does on ScanNet.
         dropout_ratio: before the classifier.
         loss_decode: the loss's config. The default is partial cross-entropy.
+        loss_pseudo: the config of a loss on `pts_pseudo_mask`, for the hooks that make pseudo-labels.
         ignore_index: the label of unlabelled points.
     """
 
@@ -36,6 +37,7 @@ class SegmentationHead(BaseModule):
         global_max: bool = False,
         dropout_ratio: float = 0.5,
         loss_decode: dict[str, Any] | None = None,
+        loss_pseudo: dict[str, Any] | None = None,
         ignore_index: int = IGNORE_INDEX,
         init_cfg: dict[str, Any] | None = None,
     ) -> None:
@@ -47,6 +49,7 @@ class SegmentationHead(BaseModule):
         self.dropout = nn.Dropout(dropout_ratio)
         self.classifier = nn.Linear(width, num_classes)
         self.loss_decode = build_part(MODELS, loss_decode or {"type": "PartialCrossEntropyLoss"})
+        self.loss_pseudo = build_part(MODELS, loss_pseudo) if loss_pseudo else None
 
     def features(self, encoding: Encoding) -> Tensor:
         """What the classifier sees, (N, C)."""
@@ -61,5 +64,12 @@ class SegmentationHead(BaseModule):
         return self.classifier(self.dropout(self.features(encoding)))
 
     def loss(self, encoding: Encoding, data_samples: Sequence[Any]) -> dict[str, Tensor]:
-        labels = torch.cat([sample.gt_pts_seg.pts_semantic_mask for sample in data_samples])
-        return {"loss_sem_seg": self.loss_decode(self(encoding), labels, ignore_index=self.ignore_index)}
+        logits, losses = self(encoding), {}
+        for name, loss, key in (
+            ("loss_sem_seg", self.loss_decode, "pts_semantic_mask"),
+            ("loss_pseudo", self.loss_pseudo, "pts_pseudo_mask"),
+        ):
+            if loss is not None and key in data_samples[0].gt_pts_seg:
+                labels = torch.cat([sample.gt_pts_seg.get(key) for sample in data_samples])
+                losses[name] = loss(logits, labels, ignore_index=self.ignore_index)
+        return losses

@@ -43,20 +43,23 @@ class PointSegmentor(BaseModel):
     ) -> Tensor | dict[str, Tensor] | list[BaseDataElement]:
         """Mode "tensor" gives packed logits (total points, classes), and "loss" a dict of losses.
 
-        Mode "predict" sets each sample's `pred_pts_seg.pts_semantic_mask`. If the sample has an `inverse`
-        from voxel sampling, the prediction covers every point of the scan, in the scan's order.
+        Mode "predict" sets each sample's `pred_pts_seg`: the `pts_semantic_mask`, and its `confidence` in 0-1.
         """
         if mode not in ("tensor", "loss", "predict"):
             raise ValueError(f"mode must be 'tensor', 'loss' or 'predict', not {mode!r}")
-        encoding = self.encode(inputs)
-        if mode == "loss":
-            return {f"decode.{name}": loss for name, loss in self.decode_head.loss(encoding, data_samples).items()}
-        logits = self.decode_head(encoding)
         if mode == "tensor":
-            return logits
-        clouds = logits.argmax(1).split(encoding.pyramid.sizes[0])
-        samples = list(data_samples or [BaseDataElement() for _ in clouds])
-        for sample, classes in zip(samples, clouds):
-            mask = classes[sample.inverse] if "inverse" in sample else classes
-            sample.pred_pts_seg = BaseDataElement(pts_semantic_mask=mask)
+            return self.decode_head(self.encode(inputs))
+        if mode == "loss":
+            losses = self.decode_head.loss(self.encode(inputs), data_samples)
+            return {f"decode.{name}": loss for name, loss in losses.items()}
+        samples = list(data_samples or [BaseDataElement() for _ in inputs["points"]])
+        for sample, probabilities in zip(samples, self.probabilities(inputs, samples)):
+            confidence, classes = probabilities.max(1)
+            sample.pred_pts_seg = BaseDataElement(pts_semantic_mask=classes, confidence=confidence)
         return samples
+
+    def probabilities(self, inputs: dict[str, Any], data_samples: Sequence[Any]) -> list[Tensor]:
+        """Each cloud's (N, classes); for every point of its scan, if the sample has an `inverse`."""
+        encoding = self.encode(inputs)
+        clouds = self.decode_head(encoding).float().softmax(1).split(encoding.pyramid.sizes[0])
+        return [cloud[sample.inverse] if "inverse" in sample else cloud for cloud, sample in zip(clouds, data_samples)]

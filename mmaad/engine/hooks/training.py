@@ -1,4 +1,4 @@
-"""Training hooks."""
+"""Hooks that follow the schedule."""
 
 from contextlib import ExitStack
 from typing import Any, Literal
