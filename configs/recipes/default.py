@@ -22,12 +22,12 @@ train_dataloader = dict(
 val_dataloader = test_dataloader = dict(dataset=dict(prepare=_base_.descriptors, pipeline=test_pipeline))
 model = dict(
     type="ForestSegmentor",
-    network_share=0.5,
+    network_share=0.35,
     backbone=dict(width="data.width", blocks="data.blocks", strides=[1, 4, 4, 4], neighbours=16, sampler="grid"),
     decode_head=dict(
         dropout_ratio=0,
         loss_decode=dict(label_smoothing=0.1, class_weight="data.class_weight"),
-        loss_pseudo=dict(type="PartialCrossEntropyLoss", label_smoothing=0.1),
+        loss_pseudo=dict(type="PartialCrossEntropyLoss", label_smoothing=0.1, loss_weight=3),
     ),
 )
 train_cfg = dict(max_epochs=8)

@@ -30,7 +30,7 @@ _MARKER = ".mmaad-demo"
 def demo(
     output: PathLike = "mmaad-demo", *, rooms: int = 3, clicks: int = 300, cfg_options: Mapping[str, Any] | None = None
 ) -> Scores:
-    """Generate rooms, recommend points in rounds, answer them from the truth, train, predict, score and draw, all in `output`."""
+    """In `output`: generate rooms, ask in rounds, answer from the truth, train, predict, score and draw."""
     folder = Path(output)
     if folder.exists() and not (folder / _MARKER).exists() and any(folder.iterdir()):
         raise InputError(f"{folder}: is not empty, and is not an earlier demo; choose another folder")

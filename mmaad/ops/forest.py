@@ -9,6 +9,7 @@ from mmaad.ops.threads import in_ranges, kernel, thread_map
 
 _FIRST_VOTE, _DECISIVE = 16, 0.97  # a point is settled once this many trees give one class this share
 _MOST_LEAVES = 2048
+_RARITY = 0.4  # votes are scaled by a class's labels to the power of minus this: a forest underrates a class with few
 
 
 class Forest(NamedTuple):
@@ -34,7 +35,7 @@ class Forest(NamedTuple):
             raise ValueError("the forest's arrays do not fit together")
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
-        """The trees' mean vote (N, classes) on `features` (N, F). Clear cases stop after the first trees."""
+        """Each class's share (N, classes) of the votes on `features` (N, F). Clear cases stop after the first trees."""
         self.check(features.shape[1])
         out = np.zeros((len(features), self.votes.shape[1]), np.float32)
         in_ranges(_vote, len(out), 2000, *self, features.astype(np.float32, copy=False), out)
@@ -61,10 +62,11 @@ def _vote(
             for c in range(out.shape[1]):
                 out[i, c] += votes[~child[node], c]
             asked += 1
-            if asked == _FIRST_VOTE and out[i].max() >= _DECISIVE * asked:
+            if asked == _FIRST_VOTE and out[i].max() >= _DECISIVE * out[i].sum():
                 break
+        total = out[i].sum()
         for c in range(out.shape[1]):
-            out[i, c] /= asked
+            out[i, c] /= total
 
 
 def grow_forest(
@@ -98,7 +100,8 @@ def grow_forest(
         child = np.where(is_leaf, ~(leaves + np.cumsum(is_leaf) - 1), nodes + tree.children_left)
         votes = np.zeros((is_leaf.sum(), classes))
         votes[:, model.classes_] = tree.value[is_leaf, 0]
-        parts.append(([nodes], child, columns[tree.feature], tree.threshold, votes / votes.sum(1, keepdims=True)))
+        votes *= np.maximum(np.bincount(labels, minlength=classes), 1) ** -_RARITY / votes.sum(1, keepdims=True)
+        parts.append(([nodes], child, columns[tree.feature], tree.threshold, votes))
         nodes, leaves = nodes + len(child), leaves + len(votes)
     types = (np.int32, np.int32, np.int32, np.float32, np.float32)
     return Forest(*(np.concatenate(arrays).astype(kind) for arrays, kind in zip(zip(*parts), types)))

@@ -14,7 +14,8 @@ from mmaad.io.cache import cache_path, read_cached, write_cached
 from mmaad.ops.kdtree import KdTree
 from mmaad.ops.voxels import group_voxels
 
-_LONE = 10  # voxels: a point whose sixth neighbour is farther is a stray
+_LONE = 20  # voxels: a point whose second neighbour is farther is a stray. A sparse wire must pass.
+_TOUCHING = 2  # voxels
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Candidates:
     rows: np.ndarray  # (P,) counted on from scene to scene
     features: np.ndarray  # (P, F)
     judgeable: np.ndarray  # (P,) whether a person could tell its class
+    weight: np.ndarray  # (P,) how many of the scans' points it stands for, relative to a uniform sample
     key_columns: np.ndarray
 
 
@@ -38,13 +40,15 @@ def _describe(scene: Scene, prepare: Pipeline, voxel_size: float, count: int) ->
     sampled = np.isin(inverse, drawn)
     rows = np.flatnonzero(sampled | scene.clicked)
     at = inverse[rows]
-    distance, near = KdTree(points[:, :3]).nearest(points[at, :3], min(7, len(points)))
-    judgeable = (distance[:, -1] < _LONE * voxel_size) & ((segment[near] == segment[at, None]).mean(1) > 0.5)
+    distance, near = KdTree(points[:, :3]).nearest(points[at, :3], 7)
+    across = (segment[near] != segment[at, None]) & (distance < _TOUCHING * voxel_size)
+    judgeable = (distance[:, 2] < _LONE * voxel_size) & (across.sum(1) < 3)
     return {
         "rows": rows,
         "sampled": sampled[rows],
         "features": points[at, 3:],
         "judgeable": judgeable,
+        "weight": 1 / (len(points) * chance[at]),
         "key_columns": np.array(sample["key_columns"]),
     }
 
@@ -60,7 +64,9 @@ def gather_candidates(
         if entry is None or not np.isin(np.flatnonzero(scene.clicked), entry["rows"]).all():
             write_cached(path, entry := _describe(scene, pipeline, voxel_size, max(share, 1)))
         kept = entry["sampled"] | scene.clicked[entry["rows"]]
-        parts.append((start + entry["rows"][kept], entry["features"][kept], entry["judgeable"][kept]))
+        parts.append(
+            (start + entry["rows"][kept], *(entry[name][kept] for name in ("features", "judgeable", "weight")))
+        )
         start += len(scene)
-    rows, features, judgeable = map(np.concatenate, zip(*parts))
-    return Candidates(rows, features, judgeable, entry["key_columns"])
+    rows, features, judgeable, weight = map(np.concatenate, zip(*parts))
+    return Candidates(rows, features, judgeable, weight, entry["key_columns"])

@@ -60,7 +60,7 @@ class RoundsRecommender(Recommender):
         prepare: list[dict[str, Any]],
         voxel_size: float,
         candidates: int = 40_000,
-        explore: Sequence[float] = (0.2, 0.06),
+        explore: Sequence[float] = (0.1, 0.03),
         temperature: float = 0.1,
         find: int | None = None,
     ) -> None:
@@ -104,9 +104,10 @@ class RoundsRecommender(Recommender):
             return shortlist[cluster_representatives(z[shortlist], count, 10, seed, spread=True)[0]]
         strange = self._strange(z, gaps, wanted, int(self.explore[bool(votes.size)] * count))
         wanted[strange] = 0
+        wanted *= pool.weight
         if votes.size:
             second, best = np.sort(votes, 1)[:, -2:].T
-            weights, guess = wanted * np.exp((second - best) / self.temperature) * (gaps + 1e-6), votes.argmax(1)
+            weights, guess = wanted * np.exp((second - best) / self.temperature) * np.sqrt(gaps + 1e-6), votes.argmax(1)
             shortlist = _draw(weights / (np.bincount(guess, weights)[guess] + 1e-30), 16 * count, rng)
             space = np.column_stack([z[shortlist], 6 * votes[shortlist]])
         else:

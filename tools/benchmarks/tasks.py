@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mmaad.datasets.corridor import CORRIDOR_CLASSES, generate_corridor
 from mmaad.datasets.rooms import ROOM_CLASSES, generate_room
 from mmaad.io import las
 
@@ -31,6 +32,9 @@ def load_task(name: str, data: Path, scratch: Path) -> Task:
         for seed, path in enumerate(rooms, 100):
             las.write_new(path, *generate_room(seed))
         return Task(rooms, rooms, tuple(ROOM_CLASSES.values()))
+    if name == "corridor":
+        las.write_new(path := scratch / "corridor.laz", *generate_corridor(0))
+        return Task([path], [path], tuple(CORRIDOR_CLASSES.values()))
     if name == "sites":
         train = files("lidarhd/town_7705*", "lidarhd/crop_*", "lidarhd/pont.laz")
         return Task(train, files("lidarhd/town_77060_*", "lidarhd/bat.laz"), (1, 2, 3, 4, 5, 6))

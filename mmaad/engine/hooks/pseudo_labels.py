@@ -22,10 +22,6 @@ _MOST_LABELS = 30_000  # that the forest learns from
 _POOL = 40_000  # points that the quality is estimated on
 
 
-def _confident(probabilities: np.ndarray, threshold: float) -> np.ndarray:
-    return np.where(probabilities.max(1) >= threshold, probabilities.argmax(1), IGNORE_INDEX).astype(np.uint8)
-
-
 @HOOKS.register_module()
 class PseudoLabelHook(Hook):
     """Self-training, as in AADNet's Table 5: the model's own confident predictions become labels.
@@ -51,7 +47,8 @@ class PseudoLabelHook(Hook):
         for scene in runner.train_dataloader.dataset.scenes:
             sample = {key: value for key, value in scene.items() if key != "inverse"}  # stay in the prepared order
             (probabilities,) = network.probabilities(**network.data_preprocessor(pseudo_collate([pipeline(sample)])))
-            scene["pts_pseudo_mask"] = _confident(probabilities.cpu().numpy(), self.threshold)
+            confidence, classes = probabilities.cpu().max(1)
+            scene["pts_pseudo_mask"] = classes.masked_fill(confidence < self.threshold, IGNORE_INDEX).byte().numpy()
 
     def before_save_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
         if runner.epoch >= self.start_epoch:
@@ -74,11 +71,10 @@ class ForestTeacherHook(Hook):
 
     Args:
         trees: in the forest.
-        threshold: the least vote for a pseudo-label.
     """
 
-    def __init__(self, trees: int = 100, threshold: float = 0.5) -> None:
-        self.trees, self.threshold = trees, threshold
+    def __init__(self, trees: int = 100) -> None:
+        self.trees = trees
 
     def before_train(self, runner: Any) -> None:
         dataset, rng = runner.train_dataloader.dataset, np.random.default_rng(runner.seed)
@@ -96,7 +92,7 @@ class ForestTeacherHook(Hook):
         forest = grow_forest(features, labels, len(names), self.trees, runner.seed, favoured)
         runner.network.forest.store(forest)
         for scene in scenes:
-            scene["pts_pseudo_mask"] = _confident(forest.probabilities(scene["points"][:, 3:]), self.threshold)
+            scene["pts_pseudo_mask"] = forest.probabilities(scene["points"][:, 3:]).argmax(1).astype(np.uint8)
         originals = [scene["points"] for scene in scenes if not scene.get("is_view")]
         step = max(1, sum(map(len, originals)) // _POOL)
         pool = np.concatenate([points[::step, 3:] for points in originals])
