@@ -4,7 +4,7 @@ _base_ = ["../aadnet/pointnext-l_aadnet_scans.py", "../_base_/datasets/descripto
 # "large" is chosen on a GPU, or from 3,000 labels up. data.size overrides that.
 sizes = dict(
     small=dict(width=32, blocks=[1, 1, 1, 1], crop=2048, samples=400),
-    large=dict(width=48, blocks=[1, 2, 2, 2], crop=4096, samples=1200),
+    large=dict(width=48, blocks=[1, 2, 2, 2], crop=4096, samples=2000),
 )
 train_pipeline = [
     dict(type="LaDS", voxel_size="data.voxel_size", num_points="data.crop", voxel_level="label"),
@@ -30,5 +30,5 @@ model = dict(
         loss_pseudo=dict(type="PartialCrossEntropyLoss", label_smoothing=0.1, loss_weight=3),
     ),
 )
-train_cfg = dict(max_epochs=8)
-custom_hooks = [dict(type="AsyncTrainingHook", start_epoch=4, interval=1), dict(type="ForestTeacherHook")]
+train_cfg = dict(max_epochs=4)
+custom_hooks = [dict(type="AsyncTrainingHook", start_epoch=2, interval=1), dict(type="ForestTeacherHook")]

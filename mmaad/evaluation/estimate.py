@@ -15,7 +15,8 @@ import numpy as np
 from mmaad.ops.forest import grow_forest
 
 _FOLDS, _TREES = 6, 30
-_EXPONENTS = np.geomspace(1, 6, 30)
+_EXPONENTS = np.geomspace(1, 8, 40)
+_OPTIMISM = 1.3  # a vote is worth more on ordinary points than on clicks; fitted once, over five kinds of scan
 _ENOUGH_CLICKS = 10  # a class with fewer needs more, whatever its estimate
 _WORTHWHILE = 1.5  # mIoU
 
@@ -51,7 +52,7 @@ class Estimate:
 
 
 def _sharpen(votes: np.ndarray, exponent: float) -> np.ndarray:
-    powers = (votes + 0.02) ** exponent
+    powers = (votes + 0.1) ** exponent
     return powers / powers.sum(1, keepdims=True)
 
 
@@ -87,7 +88,7 @@ def estimate_quality(
         held_out[fold == number] = forest.probabilities(features[fold == number])
         on_pool.append(forest.probabilities(pool))
     scores = [np.log(_sharpen(held_out, exponent)[np.arange(len(labels)), labels]).sum() for exponent in _EXPONENTS]
-    exponent, votes = _EXPONENTS[np.argmax(scores)], np.mean(on_pool, 0)
+    exponent, votes = _OPTIMISM * _EXPONENTS[np.argmax(scores)], np.mean(on_pool, 0)
     iou, accuracy, overall = _expected(_sharpen(votes, exponent), votes.argmax(1))
     halves = []
     for side in range(2):

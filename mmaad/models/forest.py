@@ -30,7 +30,12 @@ class StoredForest(nn.Module):
             if prefix + name in state_dict:
                 setattr(self, name, torch.empty(state_dict[prefix + name].shape, dtype=kind))
         super()._load_from_state_dict(state_dict, prefix, *args)
+        if self:
+            self._arrays().check()
+
+    def _arrays(self) -> Forest:
+        return Forest(*(self.get_buffer(name).cpu().numpy() for name in Forest._fields))
 
     def forward(self, features: np.ndarray) -> np.ndarray:
         """Probabilities (N, classes) for `features` (N, F), on the CPU."""
-        return Forest(*(self.get_buffer(name).cpu().numpy() for name in Forest._fields)).probabilities(features)
+        return self._arrays().probabilities(features)

@@ -21,7 +21,7 @@ class Forest(NamedTuple):
     threshold: np.ndarray  # (nodes,) float32
     votes: np.ndarray  # (leaves, classes) float32
 
-    def check(self, columns: int) -> None:
+    def check(self, columns: float = np.inf) -> None:
         """Kernels do not check their indices, so a forest from a file must pass this."""
         nodes, inner = len(self.child), self.child >= 0
         if not (
@@ -55,13 +55,12 @@ def _vote(
     out: np.ndarray,
 ) -> None:
     for i in range(start, stop):
-        asked = 0
-        for node in roots:
+        for asked in range(1, len(roots) + 1):
+            node = roots[asked - 1]
             while child[node] >= 0:
                 node = child[node] + (x[i, feature[node]] > threshold[node])
             for c in range(out.shape[1]):
                 out[i, c] += votes[~child[node], c]
-            asked += 1
             if asked == _FIRST_VOTE and out[i].max() >= _DECISIVE * out[i].sum():
                 break
         total = out[i].sum()

@@ -67,6 +67,6 @@ def gather_candidates(
         parts.append(
             (start + entry["rows"][kept], *(entry[name][kept] for name in ("features", "judgeable", "weight")))
         )
-        start += len(scene)
+        start, key_columns = start + len(scene), entry["key_columns"]
     rows, features, judgeable, weight = map(np.concatenate, zip(*parts))
-    return Candidates(rows, features, judgeable, weight, entry["key_columns"])
+    return Candidates(rows, features, judgeable, weight, key_columns)

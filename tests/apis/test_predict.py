@@ -95,3 +95,23 @@ def test_model_files_run_no_code(job, tmp_path):
         (tmp_path / "m.pth").write_bytes(damaged)
         with pytest.raises(mmaad.InputError, match="is damaged"):
             mmaad.load(tmp_path / "m.pth")
+
+
+@pytest.mark.parametrize("name", ["a.laz", "b.las"])
+def test_confidence_is_an_extra_field_on_request(job, tmp_path, name):
+    source = laspy.read(job.scans / name)
+    plain, rich = (
+        laspy.read(mmaad.predict(job.model, job.scans / name, tmp_path, confidence=c)[0]) for c in (False, True)
+    )
+    codes, confidence = mmaad.load(job.model).predict(source.xyz, intensity=source.intensity, confidence=True)
+    assert not list(plain.point_format.extra_dimension_names)
+    assert (rich.classification == codes).all() and (plain.classification == codes).all() and (rich.X == source.X).all()
+    assert (rich.confidence == confidence).all() and 1 / 3 <= confidence.min() < confidence.max() <= 1
+
+
+def test_a_model_file_with_a_damaged_forest_is_refused(job, tmp_path):
+    content = torch.load(job.model, weights_only=True)
+    content["state_dict"]["forest.child"][0] = 10**8
+    torch.save(content, tmp_path / "m.pth")
+    with pytest.raises(mmaad.InputError, match="is damaged"):
+        mmaad.load(tmp_path / "m.pth")

@@ -10,8 +10,8 @@ from mmaad.io.clicks import ClickFile
 SHORT = {"train_cfg.max_epochs": 1, "train_dataloader.batch_size": 2, "train_dataloader.dataset.samples": 2}
 
 
-@pytest.mark.parametrize("method", ["less-is-more"])
-def test_true_classes_change_neither_picks_nor_predictions(job, tmp_path, method):
+@pytest.mark.parametrize(("method", "recipe"), [("less-is-more", "less-is-more"), ("rounds", "default")])
+def test_true_classes_change_neither_picks_nor_predictions(job, tmp_path, method, recipe):
     results = []
     for name, change in (("kept", np.array), ("wiped", np.zeros_like), ("permuted", np.random.permutation)):
         scans = shutil.copytree(job.scans, tmp_path / name / "scans")
@@ -21,7 +21,7 @@ def test_true_classes_change_neither_picks_nor_predictions(job, tmp_path, method
             las.write(path)
         clicks = shutil.copy(job.clicks, tmp_path / name)
         mmaad.recommend(scans, clicks, 20, method=method, cfg_options=SHORT if method == "less-is-more" else None)
-        model = mmaad.train(scans, clicks, tmp_path / name / "m.pth", recipe=method, cfg_options=SHORT)
+        model = mmaad.train(scans, clicks, tmp_path / name / "m.pth", recipe=recipe, cfg_options=SHORT)
         outputs = mmaad.predict(model, scans, tmp_path / name / "out", anchors=clicks)
         results.append([path.read_bytes() for path in [tmp_path / name / "clicks.csv", *outputs]])
     assert results[0] == results[1] == results[2]

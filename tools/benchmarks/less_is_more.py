@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tasks import Task, load_task, mean_and_spread
+from tasks import Task, load_task, mean_and_spread, print_table
 
 import mmaad
 from mmaad.engine.configs import read_method
@@ -73,9 +73,7 @@ def main() -> None:
                 for row, miou in run(task, seed, Path(scratch, f"{name}-{seed}")):
                     scores[row, name].append(miou)
                     print(f"{name}, seed {seed}, {row}: {miou:.1f}", file=sys.stderr, flush=True)
-    print("| | " + " | ".join(args.tasks) + " |\n" + "| --- " * (1 + len(args.tasks)) + "|")
-    for row in ROWS:
-        print(f"| {row} | " + " | ".join(mean_and_spread(scores[row, name]) for name in args.tasks) + " |")
+    print_table(args.tasks, {row: [mean_and_spread(scores[row, name]) for name in args.tasks] for row in ROWS})
 
 
 if __name__ == "__main__":

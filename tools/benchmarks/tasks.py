@@ -9,6 +9,8 @@ from mmaad.datasets.corridor import CORRIDOR_CLASSES, generate_corridor
 from mmaad.datasets.rooms import ROOM_CLASSES, generate_room
 from mmaad.io import las
 
+ROUND = 50  # clicks
+
 
 @dataclass(frozen=True)
 class Task:
@@ -17,6 +19,7 @@ class Task:
     train: list[Path]
     test: list[Path]
     classes: tuple[int, ...]
+    scale: float = 0.25  # metres: the finest voxel of the forest baseline, which does not choose its own
 
 
 def load_task(name: str, data: Path, scratch: Path) -> Task:
@@ -31,7 +34,7 @@ def load_task(name: str, data: Path, scratch: Path) -> Task:
         rooms = [scratch / f"rooms/room_{seed}.laz" for seed in range(100, 106)]
         for seed, path in enumerate(rooms, 100):
             las.write_new(path, *generate_room(seed))
-        return Task(rooms, rooms, tuple(ROOM_CLASSES.values()))
+        return Task(rooms, rooms, tuple(ROOM_CLASSES.values()), 0.05)
     if name == "corridor":
         las.write_new(path := scratch / "corridor.laz", *generate_corridor(0))
         return Task([path], [path], tuple(CORRIDOR_CLASSES.values()))
@@ -43,8 +46,15 @@ def load_task(name: str, data: Path, scratch: Path) -> Task:
         "delft": ("ahn3/delft.laz", (1, 2, 6)),
         "street": ("semantickitti/*.bin", (10, 40, 48, 50, 70, 72)),
     }[name]
-    return Task(files(pattern), files(pattern), classes)
+    return Task(files(pattern), files(pattern), classes, 0.1 if name == "street" else 0.25)
 
 
 def mean_and_spread(values: list[float]) -> str:
     return f"{np.mean(values):.1f} ± {np.std(values):.1f}" if values[1:] else f"{values[0]:.1f}"
+
+
+def print_table(head: list[str], rows: dict[str, list[str]]) -> None:
+    """In Markdown."""
+    for cells in (["", *head], ["---"] * (1 + len(head)), *([name, *row] for name, row in rows.items())):
+        print(f"| {' | '.join(cells)} |")
+    print()

@@ -14,11 +14,11 @@ from mmaad.console import say
 from mmaad.datasets import IGNORE_INDEX
 from mmaad.datasets.pipeline import Pipeline
 from mmaad.errors import InputError
-from mmaad.evaluation.estimate import estimate_quality
+from mmaad.evaluation.estimate import Estimate, estimate_quality
 from mmaad.ops.forest import grow_forest
 from mmaad.registry import HOOKS
 
-_MOST_LABELS = 30_000  # that the forest learns from
+_MOST_LABELS = 20_000  # that the forest learns from, views included
 _POOL = 40_000  # points that the quality is estimated on
 
 
@@ -67,7 +67,8 @@ class PseudoLabelHook(Hook):
 class ForestTeacherHook(Hook):
     """Before training, grow a `ForestSegmentor`'s forest on the labels, and let it teach the network.
 
-    It also estimates the quality from the labels alone, and prints that after training.
+    It also estimates the quality from the labels alone, and prints that after training; unless
+    there are so many labels that the forest learns from a sample, which the estimate would misjudge.
 
     Args:
         trees: in the forest.
@@ -75,6 +76,7 @@ class ForestTeacherHook(Hook):
 
     def __init__(self, trees: int = 100) -> None:
         self.trees = trees
+        self._estimate: Estimate | None = None
 
     def before_train(self, runner: Any) -> None:
         dataset, rng = runner.train_dataloader.dataset, np.random.default_rng(runner.seed)
@@ -93,6 +95,8 @@ class ForestTeacherHook(Hook):
         runner.network.forest.store(forest)
         for scene in scenes:
             scene["pts_pseudo_mask"] = forest.probabilities(scene["points"][:, 3:]).argmax(1).astype(np.uint8)
+        if not (chance[: len(names)] >= 1).all():
+            return
         originals = [scene["points"] for scene in scenes if not scene.get("is_view")]
         step = max(1, sum(map(len, originals)) // _POOL)
         pool = np.concatenate([points[::step, 3:] for points in originals])
@@ -100,6 +104,7 @@ class ForestTeacherHook(Hook):
         runner.cfg.metainfo["estimate"] = self._estimate.as_dict()
 
     def after_train(self, runner: Any) -> None:
-        runner.logger.info(f"\n{self._estimate}")
-        if not runner.cfg.get("log_to_console", True):
-            say(str(self._estimate))
+        if self._estimate:
+            runner.logger.info(f"\n{self._estimate}")
+            if not runner.cfg.get("log_to_console", True):
+                say(str(self._estimate))
