@@ -5,6 +5,8 @@ from typing import Any
 import mmengine
 from mmengine.registry import Registry
 
+from mmaad.errors import InputError
+
 
 def _child(parent: Registry, location: str) -> Registry:
     return Registry(parent.name, parent=parent, scope="mmaad", locations=[location])
@@ -22,4 +24,9 @@ RECOMMENDERS = Registry("recommender", scope="mmaad", locations=["mmaad.recommen
 
 def build_part(registry: Registry, config: dict[str, Any], **defaults: Any) -> Any:
     """Build a nested config. A bare name means mmaad's component, also inside another project's config."""
-    return registry.build({"_scope_": "mmaad", **defaults, **config})
+    try:
+        return registry.build({"_scope_": "mmaad", **defaults, **config})
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"the config of {config.get('type')} is not valid: {error}") from error
