@@ -25,5 +25,5 @@ test: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(PIP) install --quiet -c constraints.txt mypy pytest ruff
+	$(PIP) install --quiet -c constraints.txt mypy pytest ruff pye57 pypcd4 trimesh
 	touch $@

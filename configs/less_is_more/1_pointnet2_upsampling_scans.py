@@ -20,6 +20,7 @@ train_dataloader = dict(
     dataset=dict(
         type="UnlabelledScanDataset",
         scans="data.scans",
+        reading="data.reading",
         prepare=[dict(type="PointsFromScan", channels="data.channels")],
         pipeline=[
             dict(type="LaDS", voxel_size="data.voxel_size", num_points=24000, point_level="random"),

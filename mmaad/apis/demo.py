@@ -14,14 +14,14 @@ from mmaad.apis.recommend import recommend
 from mmaad.apis.simulate import simulate
 from mmaad.apis.train import train
 from mmaad.console import say
+from mmaad.datasets.generated import write_generated
 from mmaad.datasets.rooms import ROOM_CLASSES, generate_room
 from mmaad.errors import InputError
 from mmaad.evaluation.confusion import Scores
 from mmaad.evaluation.picture import draw_room
-from mmaad.io import las
 from mmaad.io.atomic import write_text
 from mmaad.io.clicks import ClickFile
-from mmaad.io.files import PathLike
+from mmaad.io.files import PathLike, open_scan
 
 _ROUND = 50
 _MARKER = ".mmaad-demo"
@@ -38,7 +38,7 @@ def demo(
     scans, labels = [folder / f"scans/room_{number + 1}.laz" for number in range(rooms)], folder / "clicks.csv"
     say(f"Generating furnished rooms in {scans[0].parent}")
     for seed, path in enumerate(scans):
-        las.write_new(path, *generate_room(seed))
+        write_generated(path, *generate_room(seed))
     labels.unlink(missing_ok=True)
     for asked in range(0, clicks, _ROUND):
         recommend(scans, labels, min(_ROUND, clicks - asked))
@@ -48,8 +48,8 @@ def demo(
     scores = evaluate(folder / "classified", scans, classes=ROOM_CLASSES)
     write_text(folder / "scores.json", json.dumps(asdict(scores), indent=1))
     rows = np.array([click.index for click in ClickFile.read(labels).clicks() if click.scan == scans[0].name])
-    truth, predicted = las.read_classes(scans[0]), las.read_classes(classified[0])
+    truth, predicted = open_scan(scans[0]).read_classes(), open_scan(classified[0]).read_classes()
     names = {code: name for name, code in ROOM_CLASSES.items()}
-    draw_room(folder / "result.png", las.read_scan(scans[0]), rows, truth, predicted, names)
+    draw_room(folder / "result.png", open_scan(scans[0]).read(), rows, truth, predicted, names)
     say(f"{scores}\nThe results are in {folder}: classified/, result.png and scores.json")
     return scores

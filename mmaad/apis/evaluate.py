@@ -10,37 +10,63 @@ from mmaad.datasets.labels import class_indices
 from mmaad.errors import InputError
 from mmaad.evaluation.confusion import Confusion, Scores
 from mmaad.io.classes import ClassList, ClassTable, class_entries
-from mmaad.io.files import FORMATS, PathLike, Paths, ScanFile, find_scans, open_scan
+from mmaad.io.files import PathLike, Paths, ScanFile, Words, find_scans, open_scan
+from mmaad.io.formats.base import class_counts
+from mmaad.io.formats.kitti import read_labels
+from mmaad.io.scan import CHUNK
+from mmaad.io.writing import WRITABLE, Output
 
 
-def _read_prediction(path: Path, truth: ScanFile) -> np.ndarray:
-    predicted = truth.format.read_classes(path)
-    if len(predicted) != truth.header.count:
-        raise InputError(f"{path}: has {len(predicted):,} points, but {truth.path} has {truth.header.count:,}")
-    if path.suffix.lower() in FORMATS and not np.allclose(open_scan(path).read().xyz, truth.read().xyz, 0, 0.01, True):
-        raise InputError(f"{path}: does not hold the points of {truth.path} in the same order")
-    return predicted
+def _find_prediction(folder: Path, truth: ScanFile, alone: bool) -> Path:
+    """Under the scan's own name, or in another format."""
+    paths = [folder] if alone and folder.is_file() else [Output(truth, folder, kind).path for kind in (None, *WRITABLE)]
+    if not (found := [path for path in paths if path.is_file()]):
+        raise InputError(f"{paths[0]}: no such file, so {truth.path} has no prediction")
+    return found[0]
 
 
-def evaluate(predictions: PathLike, truth: Paths, *, classes: ClassList | None = None) -> Scores:
+def _read_prediction(path: Path, truth: ScanFile, field: str | None) -> np.ndarray:
+    if path.suffix.lower() == ".label":
+        return read_labels(path, truth.header.count).astype(np.uint16)
+    file = open_scan(path, columns=truth.given_columns and (*truth.given_columns, *([field] if field else [])))
+    if file.header.count != truth.header.count:
+        raise InputError(f"{path}: has {file.header.count:,} points, but {truth.path} has {truth.header.count:,}")
+    for ours, theirs in zip(file.scan_chunks(), truth.scan_chunks()):
+        if (abs(ours.xyz - theirs.xyz) > 0.01).any():
+            raise InputError(f"{path}: does not hold the points of {truth.path} in the same order")
+    return file.read_classes(field or "classification")
+
+
+def evaluate(
+    predictions: PathLike,
+    truth: Paths,
+    *,
+    classes: ClassList | None = None,
+    field: str | None = None,
+    columns: Words = None,
+    keep: Words = None,
+) -> Scores:
     """Compare the folder that `predict` wrote with the scans `truth`, over all their points together.
 
-    `classes` are those to score; the default is every true code but 0. Points of any other true class are
-    left out, and predicting any other class is a miss.
+    Args:
+        classes: those to score; the default is every true code but 0. Points of any other true class are left
+            out, and predicting any other class is a miss.
+        field: the field that `predict` was told to write.
+        columns, keep: as for every verb; see `mmaad.inspect`. Kept classes are not scored.
     """
-    files, folder = find_scans(truth), Path(predictions)
-    paths = [folder if folder.is_file() and len(files) == 1 else folder / file.output_name for file in files]
-    for file, path in zip(files, paths):
-        if not path.is_file():
-            raise InputError(f"{path}: no such file, so {file.path} has no prediction")
+    files = find_scans(truth, columns, keep)
+    paths = [_find_prediction(Path(predictions), file, len(files) == 1) for file in files]
     table = ClassTable(files)
     codes = list(dict.fromkeys(table.codes(class_entries(classes), invent=False)))
-    codes = codes or sorted({int(code) for file in files for code in np.unique(file.read_classes())} - {0})
+    codes = codes or sorted({code for file in files for code in class_counts(file.read_classes())} - {0})
+    codes = [code for code in codes if code not in files[0].keep]
     if len(codes) > IGNORE_INDEX:
         raise InputError(f"there are {len(codes)} classes, above the limit of {IGNORE_INDEX}; list some in --classes")
     confusion = Confusion(len(codes))
     for file, path in track(list(zip(files, paths)) if codes else [], "Scoring"):
-        confusion.add(class_indices(file.read_classes(), codes), class_indices(_read_prediction(path, file), codes))
+        both = file.read_classes(), _read_prediction(path, file, field)
+        for start in range(0, file.header.count, CHUNK):
+            confusion.add(*(class_indices(values[start : start + CHUNK], codes) for values in both))
     if not confusion.counts.any():
         raise InputError(
             f"{files[0].path}{' and the other true scans' if files[1:] else ''}: no point has a class to score"

@@ -1,17 +1,24 @@
 """A trained model in memory."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mmaad.datasets.tiling import Outline, check_usable, cut
 from mmaad.engine.trained import Trained
 from mmaad.errors import InputError
 from mmaad.evaluation.estimate import Estimate
+from mmaad.io.arrays import is_cloud, open3d_arrays
 from mmaad.io.files import PathLike
-from mmaad.io.scan import MAX_POINTS, Scan, eight_bit
+from mmaad.io.scan import Scan
+
+TILE_POINTS = 800_000
+_MARGIN = 48  # voxels of context around each tile
 
 
 def _numbers(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
@@ -28,6 +35,7 @@ class Model:
         classes: each class's code and name.
         channels: the sensor channels that a scan must have.
         estimate: the default recipe's estimate of its quality on the scans that were clicked.
+        tile_points: a scan with more points is predicted in overlapping tiles of at most so many.
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -38,10 +46,12 @@ class Model:
         self.classes: dict[int, str] = dict(zip(info["codes"], info["names"]))
         self.channels: list[str] = info["channels"]
         self.estimate = Estimate(**info["estimate"]) if "estimate" in info else None
+        self.tile_points, self.margin = TILE_POINTS, _MARGIN * info["voxel_size"]
+        self.digest = hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
     def predict(
         self,
-        xyz: ArrayLike,
+        xyz: Any,
         *,
         intensity: ArrayLike | None = None,
         rgb: ArrayLike | None = None,
@@ -51,40 +61,54 @@ class Model:
         """Class codes (N,) in the input's order. A point with a NaN or infinite coordinate gets 0.
 
         Args:
-            xyz: (N, 3) in metres, z up.
+            xyz: (N, 3) in metres, z up; or an Open3D cloud, with its colours.
             intensity: (N,) on any scale.
             rgb: (N, 3), as 8-bit or 16-bit values, or as floats in 0-1.
             returns: (N, 2): each return's number, and its pulse's number of returns.
             confidence: return a pair: the codes, and the model's probability (N,) for each.
         """
+        if is_cloud(xyz) and not isinstance(xyz, np.ndarray):
+            xyz, colours = open3d_arrays(xyz)
+            rgb = colours if rgb is None else rgb
         count = len(np.atleast_1d(xyz))
-        if count > MAX_POINTS:
-            raise InputError(f"the cloud has {count:,} points, above the limit of {MAX_POINTS:,}; split it")
         given = {"intensity": (intensity, (count,)), "rgb": (rgb, (count, 3)), "returns": (returns, (count, 2))}
-        channels = {
-            name: _numbers(name, values, shape) for name, (values, shape) in given.items() if values is not None
-        }
-        if "rgb" in channels:
-            colour = np.nan_to_num(channels["rgb"])
-            unit = colour.dtype.kind == "f" and colour.max(initial=0) <= 1
-            channels["rgb"] = eight_bit(np.rint(colour * 255 if unit else colour).astype(np.int64))
-        both = self.predict_scan(Scan(_numbers("xyz", xyz, (count, 3)).astype(np.float64), channels))
-        return both if confidence else both[0]
+        channels = {name: _numbers(name, v, shape) for name, (v, shape) in given.items() if v is not None}
+        scan = Scan(_numbers("xyz", xyz, (count, 3)).astype(np.float64), channels)
+        codes, sureness = np.zeros(count, np.int32), np.zeros(count, np.float32)
+        if np.isfinite(scan.xyz).all(1).any():
+            outline = Outline.of(scan.chunks(), count)
+            check_usable(outline.sample, "the cloud")
+            self.classify(scan.chunks(), outline, codes, sureness, spill=False)
+        return (codes, sureness) if confidence else codes
 
-    def predict_scan(
-        self, scan: Scan, source: str = "the cloud", anchors: Sequence[int] = ()
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Codes and confidences (N,). `source` names the scan in errors, and `anchors` are rows for LabelAttention."""
-        codes, confidence = np.zeros(len(scan), np.int32), np.zeros(len(scan), np.float32)
-        finite, rows = scan.finite()
-        if len(rows):
-            batch = self._trained.batch(
-                {"scan": finite, "lidar_path": source, "anchors": np.searchsorted(rows, anchors)}
-            )
-            predicted = self._trained.network(**batch, mode="predict")[0].pred_pts_seg
-            codes[rows] = np.array(list(self.classes))[predicted.pts_semantic_mask.cpu().numpy()]
-            confidence[rows] = predicted.confidence.cpu().numpy()
-        return codes, confidence
+    def classify(
+        self,
+        chunks: Iterable[Scan],
+        outline: Outline,
+        codes: np.ndarray,
+        confidence: np.ndarray | None,
+        *,
+        source: str = "the cloud",
+        border: Iterable[Scan] = (),
+        anchors: Sequence[int] = (),
+        spill: bool = True,
+        advance: Callable[[int], None] = lambda points: None,
+    ) -> None:
+        """Fill `codes` and `confidence` (N,) for a scan that arrives in chunks, tile by tile.
+
+        `border` is context from other files, `anchors` are rows for LabelAttention, and `source` names the scan
+        in errors. `advance` is told each tile's number of points.
+        """
+        boxes, table = [box for box, _ in outline.split(self.tile_points)], np.array(list(self.classes))
+        usable = (part for part in border if outline.sample.channels.keys() <= part.channels.keys())
+        for tile in cut(chain(chunks, usable), outline, boxes, 2 * TILE_POINTS, self.margin, spill=spill):
+            sample = {"scan": tile.scan, "lidar_path": source, "anchors": np.flatnonzero(np.isin(tile.rows, anchors))}
+            predicted = self._trained.network(**self._trained.batch(sample), mode="predict")[0].pred_pts_seg
+            own = tile.core & (tile.rows < len(codes))
+            codes[tile.rows[own]] = table[predicted.pts_semantic_mask.cpu().numpy()[own]]
+            if confidence is not None:
+                confidence[tile.rows[own]] = predicted.confidence.cpu().numpy()[own]
+            advance(int(own.sum()))
 
 
 def load(path: PathLike) -> Model:

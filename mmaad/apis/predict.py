@@ -1,18 +1,109 @@
 """Classify every point of some scans."""
 
+import hashlib
+import os
 from collections import Counter
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mmaad.console import counted, say, track
+import numpy as np
+
+import mmaad
+from mmaad.console import counted, progress, say
 from mmaad.errors import InputError
 from mmaad.io.atomic import check_outputs
-from mmaad.io.classes import check_codes
-from mmaad.io.files import PathLike, Paths, find_scans
-from mmaad.io.outputs import own_outputs, record_output
+from mmaad.io.files import PathLike, Paths, ScanFile, Words, find_scans
+from mmaad.io.formats.base import class_counts, has_class
+from mmaad.io.outputs import claim_output, finish_output, is_finished, own_outputs
+from mmaad.io.writing import Output
 
 if TYPE_CHECKING:
     from mmaad.apis.model import Model
+
+
+def _own_share(outputs: list[Output]) -> list[Output]:
+    """Under torchrun or srun, this rank's files: the largest first, each to the rank with the fewest points."""
+    for rank, ranks in (("RANK", "WORLD_SIZE"), ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS")):
+        if rank in os.environ and int(os.environ.get(ranks, 1)) > 1:
+            loads, own = [0] * int(os.environ[ranks]), []
+            for output in sorted(outputs, key=lambda output: -output.source.header.count):
+                lightest = loads.index(min(loads))
+                loads[lightest] += output.source.header.count
+                own += [output] if lightest == int(os.environ[rank]) else []
+            say(f"Rank {os.environ[rank]} of {len(loads)} takes {len(own)} of {counted(len(outputs), 'scan')}.")
+            return own
+    return outputs
+
+
+def _check_targets(outputs: Sequence[Output], confidence: bool) -> None:
+    targets = [output.path for output in outputs]
+    check_outputs(targets, [part for output in outputs for part in output.source.inputs])
+    own = own_outputs(targets)
+    beside = [t.with_suffix(".confidence") for t in targets if confidence and t.suffix == ".label" and t not in own]
+    if foreign := {target for target in [*targets, *beside] if target.exists()} - own:
+        raise InputError(f"{min(foreign)}: exists, and mmaad did not write it; move it, or choose another folder")
+    if shared := [target for target, uses in Counter(targets).items() if uses > 1]:
+        raise InputError(f"{shared[0]}: two scans would both be written there; predict them into different folders")
+
+
+def _predict_one(
+    model: "Model",
+    output: Output,
+    neighbours: Sequence[ScanFile],
+    anchors: Sequence[int],
+    confidence: bool,
+    advance: Callable[[int], None],
+) -> Counter[int] | None:
+    """The existing classes that were replaced, with their counts; or None if the output was there already."""
+    from mmaad.datasets.tiling import borrow_border, outline_of
+
+    file = output.source
+    inputs = [
+        (path.resolve(), path.stat().st_size, path.stat().st_mtime_ns)
+        for f in (file, *neighbours)
+        for path in f.inputs
+        if path.exists()
+    ]
+    recipe = (
+        mmaad.__version__,
+        model.digest,
+        model.tile_points,
+        inputs,
+        file.given_columns,
+        file.keep,
+        output.field,
+        anchors,
+        confidence,
+    )
+    origin = hashlib.sha256(repr(recipe).encode()).hexdigest()
+    if is_finished(output.path, origin):
+        advance(file.header.count)
+        return None
+    codes = np.zeros(file.header.count, np.uint16)
+    sureness = np.zeros(len(codes), np.float32) if confidence else None
+    border = borrow_border(file, neighbours, model.margin)
+    model.classify(
+        file.scan_chunks(),
+        outline_of(file),
+        codes,
+        sureness,
+        source=str(file.path),
+        border=border,
+        anchors=anchors,
+        advance=advance,
+    )
+    existing = file.existing_classes()
+    kept = has_class(existing, file.keep)
+    np.copyto(codes, existing, where=kept)
+    if sureness is not None:
+        sureness[kept] = 1
+    claim_output(output.path)
+    output.write(codes, sureness)
+    finish_output(output.path, origin)
+    return Counter(
+        {code: n for code, n in class_counts(existing).items() if code and code not in file.keep and not output.field}
+    )
 
 
 def predict(
@@ -20,38 +111,73 @@ def predict(
     scans: Paths,
     output: PathLike,
     *,
+    format: str | None = None,
+    field: str | None = None,
     confidence: bool = False,
     anchors: PathLike | None = None,
+    columns: Words = None,
+    keep: Words = None,
 ) -> list[Path]:
     """Write a classified copy of each scan into the folder `output`, and return the copies' paths.
 
-    Only the class changes. mmaad's own earlier predictions there are replaced; any other file is not.
-    `confidence` adds a field of that name, with the model's probability for each point's class.
-    `anchors` is a click file whose positions serve a model with LabelAttention; without it, random ones do.
+    Only the class changes. mmaad's own earlier predictions there are replaced, or skipped if nothing that they
+    depend on has changed; any other file is left alone. Bad scans do not stop the others: they are raised
+    together at the end.
+
+    Args:
+        format: the suffix of another format to write, such as "laz".
+        field: write the class to a new field of this name, and leave the existing classes.
+        confidence: add a field with the model's probability for each point's class.
+        anchors: a click file whose positions serve a model with LabelAttention; without it, random ones do.
+        columns, keep: as for every verb; see `mmaad.inspect`.
     """
-    files = find_scans(scans)
-    targets = [Path(output, file.output_name) for file in files]
-    check_outputs(targets, [part for file in files for part in file.inputs])
-    if foreign := {target for target in targets if target.exists()} - own_outputs(targets):
-        raise InputError(f"{min(foreign)}: exists, and mmaad did not write it; move it, or choose another folder")
-    if shared := [target for target, uses in Counter(targets).items() if uses > 1]:
-        raise InputError(f"{shared[0]}: two scans would both be written there; predict them into different folders")
+    errors: list[InputError] = []
+    files = find_scans(scans, columns, keep, errors.append)
+    outputs = [Output(file, Path(output), format, field) for file in files]
+    _check_targets(outputs, confidence)
+    outputs, done = _own_share(outputs), []
+    if outputs:
+        from mmaad.apis.model import Model, load
+        from mmaad.datasets.scenes import read_clicks
+        from mmaad.datasets.tiling import neighbours_of
 
-    from mmaad.apis.model import Model, load
-    from mmaad.datasets.scenes import read_clicks
-    from mmaad.datasets.transforms.features import check_channels
+        loaded = model if isinstance(model, Model) else load(model)
+        for planned in outputs:
+            planned.check(max(loaded.classes))
+        anchored, replaced, skipped = read_clicks(files, anchors), Counter[int](), 0
+        for error in errors:
+            say(f"Skipping {error}")
+        with progress("Predicting", sum(planned.source.header.count for planned in outputs)) as advance:
+            for planned in outputs:
+                file = planned.source
+                rows = [row for _, row in anchored.get(file.name, [])]
+                try:
+                    counts = _predict_one(
+                        loaded, planned, neighbours_of(file, files, loaded.margin), rows, confidence, advance
+                    )
+                except InputError as error:
+                    errors.append(error)
+                    if len(outputs) > 1:
+                        say(f"Skipping {error}")
+                    continue
+                done.append(planned)
+                replaced, skipped = replaced + (counts or Counter()), skipped + (counts is None)
+        _report(done, replaced, skipped, output)
+    if errors[1:] or (errors and done):
+        raise InputError(f"{counted(len(errors), 'scan')} could not be classified:\n" + "\n".join(map(str, errors)))
+    if errors:
+        raise errors[0]
+    return [planned.path for planned in done]
 
-    loaded = model if isinstance(model, Model) else load(model)
-    check_codes(loaded.classes, files)
-    anchored = read_clicks(files, anchors)
-    for file in track(files[1:] if loaded.channels else [], "Checking"):  # the first is checked as it is predicted
-        check_channels(file.read().finite()[0], loaded.channels, file.path)
-    for file, target in track(list(zip(files, targets)), "Predicting"):
-        codes, sureness = loaded.predict_scan(
-            file.read(), str(file.path), [row for _, row in anchored.get(file.name, [])]
-        )
-        record_output(target)
-        file.format.write_classes(file.path, codes, target, sureness if confidence else None)
-    points = sum(file.header.count for file in files)
-    say(f"Classified {counted(points, 'point')} of {counted(len(files), 'scan')} into {output}")
-    return targets
+
+def _report(done: Sequence[Output], replaced: Counter[int], skipped: int, folder: PathLike) -> None:
+    if renamed := [
+        o for o in done if not o.format and o.path.suffix.lower() == ".laz" and o.path.name != o.source.path.name
+    ]:
+        say(f"E57 and COPC cannot take classes in place, so they became plain LAZ, as in {renamed[0].path.name}.")
+    if replaced:
+        listed = ", ".join(f"{code}: {count:,}" for code, count in sorted(replaced.items()))
+        say(f"Existing classes replaced in the copies (--keep preserves any): {listed}")
+    if done:
+        points, again = sum(o.source.header.count for o in done), f" ({skipped:,} already there)" if skipped else ""
+        say(f"Classified {counted(points, 'point')} of {counted(len(done), 'scan')} into {folder}{again}")

@@ -14,7 +14,8 @@ from mmaad.datasets.labels import Labels, answers_so_far
 from mmaad.errors import InputError
 from mmaad.io.atomic import check_outputs
 from mmaad.io.clicks import ClickFile
-from mmaad.io.files import PathLike, Paths, ScanFile, find_scans
+from mmaad.io.files import PathLike, Paths, ScanFile, Words, find_scans
+from mmaad.io.outputs import claim_output, own_outputs
 
 if TYPE_CHECKING:
     from mmaad.recommenders import Recommender
@@ -32,7 +33,7 @@ def _build(
     if checkpoint:
         return build_part(RECOMMENDERS, config.recommender, checkpoint=checkpoint)
     if "data" in config:
-        config.data.scans = paths
+        config.data.update(scans=paths, reading={"columns": files[0].given_columns, "keep": files[0].keep})
     if "model" not in config:
         return build_part(RECOMMENDERS, resolve(config).recommender)
     from mmaad.engine.fit import fit
@@ -58,6 +59,9 @@ def recommend(
     method: PathLike = "rounds",
     find: int | str | None = None,
     checkpoint: PathLike | None = None,
+    export: PathLike | None = None,
+    columns: Words = None,
+    keep: Words = None,
     seed: int = 0,
     cfg_options: Mapping[str, Any] | None = None,
 ) -> int:
@@ -69,16 +73,23 @@ def recommend(
         method: a recommender's name, or a config file with a `recommender`.
         find: a class that has answers. The method "rounds" then asks for lookalikes of them.
         checkpoint: the method's trained model, if it has one. Without it, one is trained on the scans.
+        export: also write every open row to this text file, for labelling in CloudCompare.
+        columns, keep: as for every verb; see `mmaad.inspect`.
         cfg_options: settings to override, as in `{"recommender.batch_size": 1}`.
     """
     if (clicks is None) == (rate is None):
         raise InputError("give either --clicks or --rate")
     check_budget(clicks, rate)
     check_seed(seed)
-    files, path = find_scans(scans), Path(labels)
+    files, path = find_scans(scans, columns, keep), Path(labels)
     check_outputs([path], [part for file in files for part in file.inputs])
+    if export:
+        check_outputs([Path(export)], [path, *(part for file in files for part in file.inputs)])
+        if Path(export).resolve() == path.resolve() or (Path(export).exists() and not own_outputs([Path(export)])):
+            raise InputError(f"{export}: is the click file, or a file that mmaad did not export; choose another name")
     asked = ClickFile.read_or_start(path).clicks()
 
+    from mmaad.datasets.pool import is_small, varied_pool
     from mmaad.datasets.scenes import read_clicks, read_scenes
 
     matches = read_clicks(files, path if asked else None)
@@ -88,10 +99,14 @@ def recommend(
         if method != "rounds":
             raise InputError("--find works with --method rounds only")
         options["recommender.find"] = _class_to_find(find, known, path)
-    scenes = read_scenes(files, known, matches)
-    free = [int(np.count_nonzero(~scene.clicked)) for scene in scenes]
+    scenes = read_scenes(varied_pool(files, matches), known, matches)
+    free = [int(np.count_nonzero(scene.free)) for scene in scenes]
+    if rate and not is_small(files):
+        clicks = sum(count_for_rate(rate, file.header.count) for file in files)
     if (clicks or 1) > sum(free):
-        raise InputError(f"--clicks {clicks or 1} is more than the {counted(sum(free), 'point')} not yet in {path}")
+        raise InputError(
+            f"{clicks or 1:,} clicks are more than the {counted(sum(free), 'point')} that can still be asked"
+        )
     budgets = (
         share_out(clicks, free) if clicks else [min(n, count_for_rate(rate or 0, len(s))) for n, s in zip(free, scenes)]
     )
@@ -105,4 +120,7 @@ def recommend(
                     file.append(scene.file.name, scene.rows[row], scene.scan.xyz[row])
                     added += 1
     say(f"Added {counted(added, 'point')} to label to {path}")
+    if export:
+        claim_output(Path(export))
+        say(f"Exported {counted(file.export_open(Path(export)), 'open point')} to {export}")
     return added

@@ -12,12 +12,13 @@ from mmaad.errors import InputError
 from mmaad.io.atomic import check_outputs
 from mmaad.io.classes import ClassList, ClassTable, class_entries
 from mmaad.io.clicks import SKIP, ClickFile
-from mmaad.io.files import PathLike, Paths, ScanFile, find_scans
+from mmaad.io.files import PathLike, Paths, ScanFile, Words, find_scans
+from mmaad.io.formats.base import has_class
 from mmaad.io.matching import match_clicks
 
 
 def _is_known(truth: np.ndarray, wanted: Sequence[int]) -> np.ndarray:
-    return np.isin(truth, wanted) if wanted else truth != 0
+    return has_class(truth, wanted) if wanted else truth != 0
 
 
 def _answer(file: ClickFile, scans: Sequence[ScanFile], table: ClassTable, wanted: Sequence[int]) -> int:
@@ -47,13 +48,14 @@ def _draw(
     with quiet():
         taken = match_clicks(file.clicks(), scans, file.path)
 
-    def read(scan: ScanFile) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        xyz, truth = scan.read().xyz, scan.read_classes()
-        free = _is_known(truth, wanted) & np.isfinite(xyz).all(1)
+    def read(scan: ScanFile) -> tuple[np.ndarray, np.ndarray]:
+        truth = scan.read_classes()
+        free = _is_known(truth, wanted) & ~has_class(truth, scan.keep)
+        free &= np.concatenate([np.isfinite(chunk.xyz).all(1) for chunk in scan.scan_chunks()])
         free[[row for _, row in taken.get(scan.name, [])]] = False
-        return xyz, truth, np.flatnonzero(free)
+        return truth, np.flatnonzero(free)
 
-    sizes = [len(read(scan)[2]) for scan in track(scans, "Reading")]
+    sizes = [len(read(scan)[1]) for scan in track(scans, "Reading")]
     if (clicks or 1) > sum(sizes):
         where = scans[0].path if len(scans) == 1 else "the scans"
         raise InputError(f"{where}: only {counted(sum(sizes), 'point')} with a true class can still be clicked")
@@ -61,13 +63,14 @@ def _draw(
     added = 0
     for scan, count in track(list(zip(scans, share_out(clicks, sizes) if clicks else counts)), "Drawing"):
         if count:
-            (xyz, truth, free), rng = read(scan), scene_rng(seed, scan.name)
+            (truth, free), rng = read(scan), scene_rng(seed, scan.name)
             if clicks or rate:
-                rows = free[draw_labels(xyz[free], count, rng, clusters)]
+                places = scan.read().xyz[free] * scan.frame.units if clusters else free
+                rows = np.sort(free[draw_labels(places, count, rng, clusters)])
             else:
-                rows = free[one_per_object(truth[free], scan.format.read_instances(scan.path)[free], rng)]
-            for row in np.sort(rows):
-                file.append(scan.name, row, xyz[row], table.name(truth[row]))
+                rows = np.sort(free[one_per_object(truth[free], scan.read_field("instance")[free], rng)])
+            for row, xyz in zip(rows, scan.read_rows(rows)):
+                file.append(scan.name, row, xyz, table.name(truth[row]))
             added += len(rows)
     return added
 
@@ -82,6 +85,8 @@ def simulate(
     answer: bool = False,
     clusters: int | None = None,
     classes: ClassList | None = None,
+    columns: Words = None,
+    keep: Words = None,
     seed: int = 0,
 ) -> int:
     """Add true labels to the click file `labels`, and return how many. No answered row is changed.
@@ -93,6 +98,7 @@ def simulate(
         answer: or answer the open rows; `skip` where the true class is not among `classes`.
         clusters: gather each scan's draws in this many clusters (AADNet's G) instead of spreading them.
         classes: the classes that can be labelled. The default is every code but 0.
+        columns, keep: as for every verb; see `mmaad.inspect`.
     """
     if (clicks is not None) + (rate is not None) + per_object + answer != 1:
         raise InputError("give exactly one of --clicks, --rate, --per-object and --answer")
@@ -102,7 +108,7 @@ def simulate(
         raise InputError(f"--clusters must be at least 1, not {clusters}")
     if clusters and (per_object or answer):
         raise InputError("--clusters goes with --clicks or --rate")
-    files, path = find_scans(scans), Path(labels)
+    files, path = find_scans(scans, columns, keep), Path(labels)
     check_outputs([path], [part for file in files for part in file.inputs])
     if answer and not path.exists():
         raise InputError(f"{path}: no such file")

@@ -8,7 +8,19 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import mmaad
-from mmaad.cli.options import Classes, Labels, Rate, Scans, Seed, Settings, parse_rate, parse_settings
+from mmaad.cli.options import (
+    Classes,
+    Columns,
+    Field,
+    Keep,
+    Labels,
+    Rate,
+    Scans,
+    Seed,
+    Settings,
+    parse_rate,
+    parse_settings,
+)
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -27,9 +39,9 @@ def _main(
 
 
 @app.command()
-def inspect(scans: Scans) -> None:
+def inspect(scans: Scans, columns: Columns = None, keep: Keep = None) -> None:
     """Show each scan's format, size, channels and classes."""
-    print(*mmaad.inspect(scans), sep="\n")
+    print(*mmaad.inspect(scans, columns=columns, keep=keep), sep="\n")
 
 
 @app.command()
@@ -45,12 +57,18 @@ def recommend(
     checkpoint: Annotated[Path | None, Option(help="A trained pretext model, for less-is-more.")] = None,
     seed: Seed = 0,
     cfg_options: Settings = None,
+    export: Annotated[Path | None, Option(metavar="TXT", help="Also write the open points for CloudCompare.")] = None,
+    columns: Columns = None,
+    keep: Keep = None,
 ) -> None:
     """Add the points that are most worth labelling to the click file."""
     mmaad.recommend(
         scans,
         labels,
         clicks,
+        export=export,
+        columns=columns,
+        keep=keep,
         rate=parse_rate(rate),
         method=method,
         find=find,
@@ -71,11 +89,15 @@ def simulate(
     clusters: Annotated[int | None, Option(help="Gather each scan's labels in this many clusters.")] = None,
     classes: Classes = None,
     seed: Seed = 0,
+    columns: Columns = None,
+    keep: Keep = None,
 ) -> None:
     """Stand in for a person: write clicks from the scans' true classes."""
     mmaad.simulate(
         scans,
         labels,
+        columns=columns,
+        keep=keep,
         clicks=clicks,
         rate=parse_rate(rate),
         per_object=per_object,
@@ -95,10 +117,20 @@ def train(
     recipe: Annotated[str, Option(metavar="NAME|CONFIG", help="A shipped recipe, or a config file.")] = "default",
     seed: Seed = 0,
     cfg_options: Settings = None,
+    columns: Columns = None,
+    keep: Keep = None,
 ) -> None:
     """Train a model from scans and clicks."""
     mmaad.train(
-        scans, labels, output, classes=classes, recipe=recipe, seed=seed, cfg_options=parse_settings(cfg_options)
+        scans,
+        labels,
+        output,
+        columns=columns,
+        keep=keep,
+        classes=classes,
+        recipe=recipe,
+        seed=seed,
+        cfg_options=parse_settings(cfg_options),
     )
 
 
@@ -109,9 +141,23 @@ def predict(
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the classified copies.")],
     confidence: Annotated[bool, Option("--confidence", help="Add each point's confidence as a field.")] = False,
     anchors: Annotated[Path | None, Option(metavar="CSV", help="Positions for a model with LabelAttention.")] = None,
+    format: Annotated[str | None, Option(help="Write las, laz, ply, pcd, xyz, txt, csv or npy instead.")] = None,
+    field: Field = None,
+    columns: Columns = None,
+    keep: Keep = None,
 ) -> None:
     """Write a copy of each scan with every point classified."""
-    mmaad.predict(model, scans, output, confidence=confidence, anchors=anchors)
+    mmaad.predict(
+        model,
+        scans,
+        output,
+        format=format,
+        field=field,
+        columns=columns,
+        keep=keep,
+        confidence=confidence,
+        anchors=anchors,
+    )
 
 
 @app.command()
@@ -120,9 +166,12 @@ def evaluate(
     truth: Annotated[list[Path], Option(metavar="SCAN...", help="The scans with their true classes.")],
     classes: Classes = None,
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
+    field: Field = None,
+    columns: Columns = None,
+    keep: Keep = None,
 ) -> None:
     """Score predictions against true classes."""
-    scores = mmaad.evaluate(predictions, truth, classes=classes)
+    scores = mmaad.evaluate(predictions, truth, field=field, columns=columns, keep=keep, classes=classes)
     print(json.dumps(asdict(scores), indent=1) if as_json else scores)
 
 

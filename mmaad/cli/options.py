@@ -11,6 +11,9 @@ Scans = Annotated[list[Path], Argument(metavar="SCAN...", help="Files or folders
 Labels = Annotated[Path, Option(metavar="CSV", help="The click file.", show_default=False)]
 Classes = Annotated[str | None, Option(metavar="LIST", help="Codes or names, as in 1,2,6 or ground,wire=14.")]
 Rate = Annotated[str | None, Option(metavar="R", help="Or this share of each scan: 0.0001 or 0.01%.")]
+Columns = Annotated[str | None, Option(metavar="LIST", help="For files without a header: x,y,z,intensity,-,class.")]
+Keep = Annotated[str | None, Option(metavar="CODES", help="Existing classes to leave alone, as in 2,7.")]
+Field = Annotated[str | None, Option(metavar="NAME", help="A field for the predicted class, beside the usual one.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Settings = Annotated[list[str] | None, Option(metavar="K=V ...", help="Override settings of the config.")]
 

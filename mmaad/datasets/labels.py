@@ -1,5 +1,6 @@
 """The labels that training may see: those of a click file, or else the scans' own class field."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +13,11 @@ from mmaad.errors import InputError
 from mmaad.io.classes import ClassList, ClassTable, check_codes, class_entries, describe_class
 from mmaad.io.clicks import Click, ClickFile
 from mmaad.io.files import ScanFile
+from mmaad.io.formats.base import class_counts
 from mmaad.io.matching import match_clicks
+from mmaad.io.scan import CHUNK
 
+_MOST_LABELS = 3_000_000  # of one class
 Answers = dict[str, tuple[np.ndarray, np.ndarray]]  # for each scan's name, labelled rows and their class codes
 
 
@@ -80,14 +84,26 @@ def _from_clicks(scans: Sequence[ScanFile], path: Path, table: ClassTable, entri
 
 
 def _from_class_field(scans: Sequence[ScanFile], listed: bool) -> Answers:
-    """Code 0 is no label. Nor is 1, "unassigned", where most points have it and no list of classes says otherwise."""
-    fields = [scan.read_classes() for scan in scans]
-    blank = [] if listed else [0]
-    if not listed and 2 * sum(np.count_nonzero(codes == 1) for codes in fields) > sum(map(len, fields)):
+    """Code 0 is no label. Nor is 1, "unassigned", where most points have it and no list of classes says otherwise.
+
+    Of a class with a vast number of labels, an even sample is kept.
+    """
+    totals = sum((Counter(class_counts(scan.existing_classes())) for scan in scans), Counter[int]())
+    blank = {*scans[0].keep, *([] if listed else [0])}
+    if not listed and 2 * totals[1] > totals.total():
         say("Most points have code 1, so it is read as 'no label'. To make it a class, list it in --classes.")
-        blank.append(1)
-    rows = [np.flatnonzero(~np.isin(codes, blank)) for codes in fields]
-    return {scan.name: (labelled, codes[labelled]) for scan, labelled, codes in zip(scans, rows, fields)}
+        blank.add(1)
+    answers: Answers = {}
+    for scan in scans:
+        codes, parts = scan.existing_classes(), [np.zeros(0, int)]
+        for start in range(0, len(codes), CHUNK):
+            chunk = codes[start : start + CHUNK]
+            parts += [
+                start + np.flatnonzero(chunk == c)[:: 1 + totals[c] // _MOST_LABELS] for c in totals.keys() - blank
+            ]
+        rows = np.sort(np.concatenate(parts))
+        answers[scan.name] = rows, codes[rows]
+    return answers
 
 
 def answers_so_far(scans: Sequence[ScanFile], clicks: Path) -> Labels:

@@ -1,8 +1,9 @@
 """Scans in memory with what is known of their points: the input of training and of recommendation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +11,19 @@ from mmaad.console import quiet, track
 from mmaad.datasets import IGNORE_INDEX
 from mmaad.datasets.labels import Labels
 from mmaad.datasets.pipeline import Sample
-from mmaad.errors import InputError
+from mmaad.datasets.pool import Plan
+from mmaad.datasets.tiling import check_usable, cut, outline_of
 from mmaad.io.clicks import SKIP, ClickFile
 from mmaad.io.files import PathLike, ScanFile
 from mmaad.io.matching import Matches, match_clicks
-from mmaad.io.scan import MAX_POINTS, Scan
+from mmaad.io.scan import Scan
+
+_DENSEST = 400_000  # points in a block; one with more is thinned
 
 
 @dataclass(frozen=True)
 class Scene:
-    """A scan's points that have coordinates. It holds no class but those of `labels`."""
+    """A scan's points that have coordinates, or a block of them. It holds no class but those of `labels`."""
 
     file: ScanFile
     scan: Scan
@@ -27,9 +31,15 @@ class Scene:
     labels: np.ndarray  # (N,) class indices, or IGNORE_INDEX
     clicked: np.ndarray  # (N,) whether the click file has the point, answered or not
     skipped: np.ndarray  # (N,) whether its answer there is `skip`
+    kept: np.ndarray  # (N,) whether `--keep` leaves it alone
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def free(self) -> np.ndarray:
+        """Whether each point may still be asked about."""
+        return ~(self.clicked | self.kept)
 
     def sample(self) -> Sample:
         """The input of a pipeline."""
@@ -37,11 +47,17 @@ class Scene:
 
     def view(self, share: float, rng: np.random.Generator) -> "Scene":
         """The scene turned about z, with only its clicks and a random `share` of its other points."""
-        kept = np.flatnonzero(self.clicked | (rng.random(len(self)) < share) | (np.arange(len(self)) == 0))
-        scan, turn = self.scan.take(kept), np.exp(2j * np.pi * rng.random())
-        xy = (scan.xyz[:, 0] + 1j * scan.xyz[:, 1]) * turn
-        turned = replace(scan, xyz=np.column_stack([xy.real, xy.imag, scan.xyz[:, 2]]))
-        return Scene(self.file, turned, self.rows[kept], self.labels[kept], self.clicked[kept], self.skipped[kept])
+        at = np.flatnonzero(self.clicked | (rng.random(len(self)) < share) | (np.arange(len(self)) == 0))
+        scan, turn = self.scan.take(at), np.exp(2j * np.pi * rng.random())
+
+        def turned(part: Scan) -> Scan:
+            xy = (part.xyz[:, 0] + 1j * part.xyz[:, 1]) * turn
+            whole = None if part.whole is None else turned(part.whole)
+            return replace(part, xyz=np.column_stack([xy.real, xy.imag, part.xyz[:, 2]]), whole=whole)
+
+        return Scene(
+            self.file, turned(scan), *(a[at] for a in (self.rows, self.labels, self.clicked, self.skipped, self.kept))
+        )
 
 
 def read_clicks(files: Sequence[ScanFile], clicks: PathLike | None) -> Matches:
@@ -50,21 +66,26 @@ def read_clicks(files: Sequence[ScanFile], clicks: PathLike | None) -> Matches:
         return {} if clicks is None else match_clicks(ClickFile.read(Path(clicks)).clicks(), files, Path(clicks))
 
 
-def read_scene(file: ScanFile, labels: Labels | None = None, clicks: Matches | None = None) -> Scene:
-    scan, rows = file.read().finite()
-    if not len(scan):
-        raise InputError(f"{file.path}: has no point with finite coordinates")
-    mask = labels.mask(file)[rows] if labels else np.full(len(rows), IGNORE_INDEX, np.uint8)
+def file_scenes(
+    file: ScanFile, boxes: Sequence[np.ndarray] | None, labels: Labels | None = None, clicks: Matches | None = None
+) -> Iterator[Scene]:
+    """A scene for each of a file's `boxes`, or one for all of it."""
     matched = (clicks or {}).get(file.name, [])
-    skipped = np.isin(rows, [row for click, row in matched if click.answer == SKIP])
-    return Scene(file, scan, rows, mask, np.isin(rows, [row for _, row in matched]), skipped)
+    clicked, skipped = [row for _, row in matched], [row for click, row in matched if click.answer == SKIP]
+    mask, kept = labels.mask(file) if labels else None, file.kept()
+    if boxes is None:
+        parts = [file.read().finite()]
+        check_usable(parts[0][0], file.path)
+    else:
+        few: Any = labels.answers[file.name][0][:_DENSEST] if labels and file.name in labels.answers else []
+        tiles = cut(
+            file.scan_chunks(), outline_of(file), boxes, _DENSEST, needed=np.r_[clicked, few].astype(int), spill=False
+        )
+        parts = [(tile.scan, tile.rows) for tile in tiles]
+    for scan, rows in parts:
+        known = np.full(len(rows), IGNORE_INDEX, np.uint8) if mask is None else mask[rows]
+        yield Scene(file, scan, rows, known, np.isin(rows, clicked), np.isin(rows, skipped), kept[rows])
 
 
-def check_size(files: Sequence[ScanFile]) -> None:
-    if (total := sum(file.header.count for file in files)) > MAX_POINTS:
-        raise InputError(f"the scans have {total:,} points in all, above the limit of {MAX_POINTS:,}; pass fewer")
-
-
-def read_scenes(files: Sequence[ScanFile], labels: Labels | None = None, clicks: Matches | None = None) -> list[Scene]:
-    check_size(files)
-    return [read_scene(file, labels, clicks) for file in track(files, "Reading")]
+def read_scenes(plan: Plan, labels: Labels | None = None, clicks: Matches | None = None) -> list[Scene]:
+    return [scene for file in track(list(plan), "Reading") for scene in file_scenes(file, plan[file], labels, clicks)]

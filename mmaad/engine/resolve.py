@@ -15,10 +15,11 @@ import numpy as np
 import torch
 from mmengine import Config
 
-from mmaad.console import counted, say, track
+from mmaad.console import counted, say
 from mmaad.datasets.labels import load_labels
 from mmaad.datasets.pipeline import Pipeline
-from mmaad.datasets.scenes import check_size, read_scene
+from mmaad.datasets.pool import varied_pool
+from mmaad.datasets.scenes import read_scenes
 from mmaad.datasets.survey import survey
 from mmaad.engine.checkpoints import plain
 from mmaad.errors import InputError
@@ -28,7 +29,7 @@ from mmaad.io.scan import Scan
 from mmaad.registry import MODELS, build_part
 
 _PATHS = ("scans", "labels", "val_scans", "val_anchors")
-_SETTINGS = (*_PATHS, "classes", "size", "voxel_size", "radius", "channels")
+_SETTINGS = (*_PATHS, "classes", "reading", "size", "voxel_size", "radius", "channels")
 _MANY_LABELS = 3000
 _RADIUS_IN_VOXELS = 2.5  # as PointNeXt has it on S3DIS and on ScanNet
 
@@ -51,7 +52,6 @@ def _absolute(places: Any) -> Any:
 
 def _measure_labels(files: Sequence[ScanFile], data: Mapping[str, Any]) -> dict[str, Any]:
     labels = load_labels(files, Path(data["labels"]) if data["labels"] else None, data["classes"])
-    check_size([file for file in files if file.name in labels.answers])
     points, count = sum(file.header.count for file in files), int(labels.counts().sum())
     share = f"{100 * count / points:.3g}%"
     say(f"{counted(len(files), 'scan')}, {counted(points, 'point')}, {counted(count, 'label')} ({share})")
@@ -66,9 +66,9 @@ def _measure(data: Mapping[str, Any], supervised: bool) -> dict[str, Any]:
     """The classes, channels and sizes for the scans and labels in `data`, which are checked and reported."""
     if not data["scans"]:
         raise InputError("no scans to train on: set data.scans, as in --cfg-options data.scans=scans/")
-    files = find_scans(data["scans"])
+    files = find_scans(data["scans"], **(data["reading"] or {}))
     classes = _measure_labels(files, data) if supervised else {}
-    found = survey(read_scene(file).scan for file in track(files, "Reading"))
+    found = survey(scene.scan for scene in read_scenes(varied_pool(files)))
     voxel_size = data["voxel_size"] or found.voxel_size
     channels = found.channels if data["channels"] is None else data["channels"]
     return {
@@ -116,6 +116,7 @@ def resolve(config: Config, metainfo: Mapping[str, Any] | None = None) -> Config
             raise InputError(f"data.{key}: must be a positive length in metres, not {data[key]!r}")
     info = dict(metainfo or _measure(data, supervised=_substitute(settings, {"num_classes": 0}) != settings))
     facts = {**{key: _absolute(data[key]) for key in _PATHS}, **info, **(_class_facts(info) if "codes" in info else {})}
+    facts["reading"] = data["reading"]
     if sizes := settings.pop("sizes", None):
         large = torch.cuda.is_available() or sum(info["label_counts"]) >= _MANY_LABELS
         if info.setdefault("size", data["size"] or ("large" if large else "small")) not in sizes:

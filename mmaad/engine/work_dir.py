@@ -13,6 +13,7 @@ from mmaad.engine.checkpoints import plain
 from mmaad.engine.configs import write_config
 from mmaad.errors import InputError
 from mmaad.io.atomic import check_outputs, write_text
+from mmaad.io.clicks import ClickFile
 
 CONFIG_NAME = "config.py"
 _IDENTITY = "run.json"
@@ -35,7 +36,7 @@ def identity(config: Config) -> dict[str, str]:
         if not _FREE.fullmatch(key)
     }
     if clicks := config.train_dataloader["dataset"].get("labels"):
-        settings["the click file"] = str(zlib.crc32(Path(clicks).read_bytes()))
+        settings["the click file"] = str(zlib.crc32(repr(ClickFile.read(Path(clicks)).clicks()).encode()))
     return settings
 
 

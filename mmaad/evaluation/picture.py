@@ -36,7 +36,7 @@ def draw_room(
     clicks = np.intersect1d(clicks, shown)
     colours = np.zeros((max(names) + 1, 3))
     colours[list(names)] = colormaps["tab20"]([14, 19, 1, 10, 0, 12, 2, 6, 8, 16, 4, 18, 3, 5, 7, 9])[: len(names), :3]
-    panels = {"Scan and clicks": scan.channels["rgb"] / 255, "Predicted": colours[predicted], "Truth": colours[truth]}
+    panels = {"Scan and clicks": scan.colour() / 255, "Predicted": colours[predicted], "Truth": colours[truth]}
     figure = Figure(figsize=(15, 4.8), layout="constrained")
     for axes, (title, colour) in zip(figure.subplots(1, 3), panels.items()):
         axes.scatter(view[shown, 0], view[shown, 1], c=colour[shown], s=5, linewidths=0)

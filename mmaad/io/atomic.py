@@ -23,14 +23,22 @@ def replacing(path: Path) -> Iterator[Path]:
         if path.exists():
             shutil.copymode(path, partial)
         partial.replace(path)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from error  # name the output, not its stand-in
     finally:
         partial.unlink(missing_ok=True)
 
 
+def write_bytes(path: Path, *parts: bytes) -> None:
+    with replacing(path) as partial, partial.open("wb") as stream:
+        stream.writelines(parts)
+
+
 def write_text(path: Path, text: str) -> None:
     """Write UTF-8 atomically, with the line ends as given."""
-    with replacing(path) as partial:
-        partial.write_bytes(text.encode())
+    write_bytes(path, text.encode())
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

@@ -9,6 +9,7 @@ from mmaad.errors import InputError
 from mmaad.io.clicks import SKIP, lock_clicks
 from mmaad.io.files import ScanFile
 from mmaad.io.sheet import Sheet, as_text
+from mmaad.io.writing import check_code
 
 ClassList = str | Iterable[int | str] | Mapping[str, int]  # "1,2,6", "ground,wire=14", or the same in Python
 
@@ -45,17 +46,14 @@ def class_entries(classes: ClassList | None) -> list[str]:
 
 
 def check_codes(codes: Iterable[int], scans: Sequence[ScanFile]) -> None:
-    """Refuse a code that a scan's output cannot hold. It is never wrapped."""
-    highest = max(codes, default=0)
+    """Refuse a code that a scan's own class field cannot hold."""
     for scan in scans:
-        if highest > scan.header.max_code:
-            limit = f"{scan.header.format} holds class codes up to {scan.header.max_code}"
-            raise InputError(f"{scan.path}: {limit}, and cannot hold {highest}")
+        check_code(max(codes), scan.header.max_code, scan.path, scan.header.format)
 
 
 def table_path(clicks: Path) -> Path:
     """The class table stays beside the click file: `clicks.classes.csv` for `clicks.csv`."""
-    return clicks.with_suffix(".classes.csv")
+    return clicks.absolute().with_suffix(".classes.csv")
 
 
 class ClassTable:
@@ -89,7 +87,7 @@ class ClassTable:
         for name, code in parsed.values():
             if name is not None and code is not None:
                 self._define(name, code)
-        usual = {key: code for scan in self._scans for key, code in scan.format.CLASS_CODES.items()}
+        usual = {key: code for scan in self._scans for key, code in scan.CLASS_CODES.items()}
         bare = [name for name, code in parsed.values() if name is not None and code is None]
         given = {code for _, code in self._named.values()}
         for name in bare:

@@ -1,65 +1,57 @@
-"""Find scans, name them, and reach each through its format's module."""
+"""Find scans, name them, and open each as its format."""
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-
+from mmaad.console import say_once
 from mmaad.errors import InputError
-from mmaad.io import kitti, las
+from mmaad.io.arrays import as_file, is_cloud
+from mmaad.io.clicks import is_click_file
+from mmaad.io.formats.base import ScanFile
+from mmaad.io.formats.e57 import E57File
+from mmaad.io.formats.kitti import KittiFile
+from mmaad.io.formats.las import LasFile
+from mmaad.io.formats.npy import NpyFile
+from mmaad.io.formats.pcd import PcdFile
+from mmaad.io.formats.ply import PlyFile
+from mmaad.io.formats.text import TextFile, find_layout
 from mmaad.io.outputs import own_outputs
-from mmaad.io.scan import MAX_POINTS, Format, Header, Scan
 
-FORMATS: dict[str, Format] = {".las": las, ".laz": las, ".bin": kitti}
+FORMATS: dict[str, type[ScanFile]] = {
+    **dict.fromkeys((".las", ".laz"), LasFile),
+    ".ply": PlyFile,
+    ".pcd": PcdFile,
+    ".e57": E57File,
+    **dict.fromkeys((".xyz", ".txt", ".csv", ".pts"), TextFile),
+    ".npy": NpyFile,
+    ".bin": KittiFile,
+}
 PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
+Paths = Any  # a file, a folder, a NumPy array or an Open3D cloud; or several
+Words = str | Iterable[int | str] | None  # "a,b", or the same as a list
 
 
-@dataclass(frozen=True)
-class ScanFile:
-    """A scan on disk whose header is sound. `name` is its file name, with parent folders where names collide."""
-
-    path: Path
-    name: str
-    format: Format
-    header: Header
-
-    def __reduce__(self) -> tuple[object, tuple[Path, str]]:
-        return open_scan, (self.path, self.name)  # a module cannot be pickled for a spawned worker
-
-    def read(self) -> Scan:
-        return self.format.read_scan(self.path)
-
-    def read_classes(self) -> np.ndarray:
-        return self.format.read_classes(self.path)
-
-    @property
-    def output_name(self) -> str:
-        """Where its prediction goes, relative to the output folder."""
-        return str(PurePosixPath(self.name).with_name(self.format.output_name(self.path)))
-
-    @property
-    def inputs(self) -> tuple[Path, Path]:
-        """The files that make up the scan."""
-        return self.path, self.format.class_file(self.path)
+def words(value: Words) -> list[str]:
+    if isinstance(value, str | int):
+        return str(value).split(",")
+    return [str(word) for word in (() if value is None else value)]
 
 
-def open_scan(path: Path, name: str | None = None) -> ScanFile:
-    """Check a scan as far as its header and size allow."""
+def open_scan(path: Path, name: str | None = None, columns: Words = None, keep: Words = None) -> ScanFile:
+    """Open a scan, and check it as far as its header and size allow."""
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path}: is not a scan that mmaad reads ({', '.join(FORMATS)})")
-    if not path.stat().st_size:
+    if not (status := path.stat()).st_size:
         raise InputError(f"{path}: is empty")
-    module = FORMATS[path.suffix.lower()]
-    header = module.read_header(path)
-    if not header.count:
-        raise InputError(f"{path}: holds no points")
-    if header.count > MAX_POINTS:
-        raise InputError(f"{path}: has {header.count:,} points, above the limit of {MAX_POINTS:,}; split it")
-    return ScanFile(path, name or path.name, module, header)
+    if not all(word.strip().isdecimal() for word in words(keep)):
+        raise InputError(f"--keep takes class codes, as in 2,7, not {keep!r}")
+    options = tuple(words(columns)), tuple(map(int, words(keep))), (status.st_size, status.st_mtime_ns)
+    file = FORMATS[path.suffix.lower()](path, name or path.name, *options)
+    _ = file.header, file.frame
+    return file
 
 
 def files_under(folder: Path, suffixes: Iterable[str]) -> list[Path]:
@@ -83,23 +75,44 @@ def _distinct_names(paths: Sequence[Path]) -> list[str]:
         depths = longer
 
 
-def find_scans(places: Paths) -> list[ScanFile]:
+def _search(folder: Path) -> list[Path]:
+    """Notes, tables and click files often lie beside scans, so `.txt` and `.csv` count only where nothing else does."""
+    found = files_under(folder, FORMATS)
+    found = sorted(set(found) - own_outputs(found)) or found
+    doubtful = {path for path in found if path.suffix.lower() in (".txt", ".csv")}
+    clouds = sorted(path for path in doubtful if find_layout(path) and not is_click_file(path))
+    certain = [path for path in found if path not in doubtful]
+    if certain and clouds:
+        say_once(f"Passed over the .txt and .csv files in {folder}, such as {clouds[0].name}; name any that is a scan.")
+    if not certain and not clouds:
+        raise InputError(f"{folder}: holds no scans ({', '.join(FORMATS)})")
+    return certain or clouds
+
+
+def find_scans(
+    places: Paths, columns: Words = None, keep: Words = None, on_error: Callable[[InputError], None] | None = None
+) -> list[ScanFile]:
     """The scans in files and folders, checked and sorted by name.
 
-    A folder search skips mmaad's own predictions, unless the folder holds nothing else.
+    A folder search skips mmaad's own predictions, unless the folder holds nothing else. With `on_error`, a
+    bad scan is reported to it and left out.
     """
     found: dict[Path, Path] = {}
-    for place in map(Path, [places] if isinstance(places, str | os.PathLike) else places):
+    for number, given in enumerate(
+        [places] if isinstance(places, str | os.PathLike) or is_cloud(places) else places, 1
+    ):
+        place = as_file(given, number) if is_cloud(given) else Path(given)
         if not place.exists():
             raise InputError(f"{place}: no such file or folder")
-        paths = [place]
-        if place.is_dir():
-            paths = files_under(place, FORMATS)
-            paths = sorted(set(paths) - own_outputs(paths)) or paths
-            if not paths:
-                raise InputError(f"{place}: holds no scans ({', '.join(FORMATS)})")
-        found.update({path.resolve(): path for path in paths})
+        found.update({path.resolve(): path for path in (_search(place) if place.is_dir() else [place])})
     if not found:
         raise InputError("no scans were given")
-    paths = list(found.values())
-    return sorted(map(open_scan, paths, _distinct_names(paths)), key=lambda scan: scan.name)
+    paths, files = list(found.values()), []
+    for path, name in zip(paths, _distinct_names(paths)):
+        try:
+            files.append(open_scan(path, name, columns, keep))
+        except InputError as error:
+            if on_error is None:
+                raise
+            on_error(error)
+    return sorted(files, key=lambda scan: scan.name)

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -39,38 +39,52 @@ def _candidates(clicks: Sequence[Click], scans: Sequence[ScanFile]) -> dict[str,
     return found
 
 
-def _locate(clicks: Sequence[Click], xyz: np.ndarray, path: Path) -> list[int | None]:
-    """Each click's row in `xyz`: its own index if that fits, else the nearest point that fits."""
+def _fits(click: Click, xyz: np.ndarray) -> np.ndarray:
+    return (np.abs(xyz - click.xyz) <= np.add(click.tolerance, _SLACK)).all(-1)
 
-    def fits(click: Click, rows: np.ndarray) -> np.ndarray:
-        return (np.abs(xyz[rows] - click.xyz) <= np.add(click.tolerance, _SLACK)).all(-1)
 
-    found = [
-        c.index if c.index is not None and c.index < len(xyz) and fits(c, np.array(c.index)) else None for c in clicks
-    ]
-    if None not in found:
-        return found
+def _search(clicks: Sequence[Click], scan: ScanFile, path: Path) -> dict[Click, int]:
+    """The nearest point that fits each click that has one."""
     from scipy.spatial import cKDTree
 
-    finite = np.flatnonzero(np.isfinite(xyz).all(1))
-    tree = cKDTree(xyz[finite], balanced_tree=False, compact_nodes=False)
-    for n, click in enumerate(clicks):
-        if found[n] is None:
-            rows = finite[tree.query_ball_point(click.xyz, max(click.tolerance) + _SLACK, p=np.inf)]
-            rows = np.sort(rows[fits(click, rows)])
-            if len(rows):
-                distance = np.linalg.norm(xyz[rows] - click.xyz, axis=1)
-                if distance.min() > _SLACK and np.ptp(xyz[rows], axis=0).max() > _SAME_SPOT + _SLACK:
-                    raise InputError(f"{path}, row {click.row}: fits {len(rows)} points; give more decimals")
-                found[n] = int(rows[distance.argmin()])
+    places, reach = np.array([click.xyz for click in clicks]), np.array([max(c.tolerance) + _SLACK for c in clicks])
+    fitting: dict[Click, list[tuple[int, np.ndarray]]] = defaultdict(list)
+    start = 0
+    for chunk in scan.scan_chunks():
+        (finite, rows), offset, start = chunk.finite(), start, start + len(chunk)
+        low, high = finite.xyz.min(0, initial=np.inf), finite.xyz.max(0, initial=-np.inf)
+        near = np.flatnonzero(((places + reach[:, None] >= low) & (places - reach[:, None] <= high)).all(1))
+        if len(near):
+            tree = cKDTree(finite.xyz, balanced_tree=False, compact_nodes=False)
+            for n, hits in zip(near.tolist(), tree.query_ball_point(places[near], reach[near], p=np.inf)):
+                fitting[clicks[n]] += [
+                    (offset + rows[i], finite.xyz[i].copy()) for i in sorted(hits) if _fits(clicks[n], finite.xyz[i])
+                ]
+    found = {}
+    for click, points in fitting.items():
+        if points:
+            xyz = np.array([place for _, place in points])
+            distance = np.linalg.norm(xyz - click.xyz, axis=1)
+            if distance.min() > _SLACK and np.ptp(xyz, axis=0).max() > _SAME_SPOT + _SLACK:
+                raise InputError(f"{path}, row {click.row}: fits {len(points)} points; give more decimals")
+            found[click] = int(points[distance.argmin()][0])
     return found
+
+
+def _locate(clicks: Sequence[Click], scan: ScanFile, path: Path) -> list[int | None]:
+    """Each click's row in the scan: its own index if that fits, else the nearest point that fits."""
+    hinted = {click: click.index for click in clicks if click.index is not None and click.index < scan.header.count}
+    places = scan.read_rows(np.array(list(hinted.values()))) if hinted else ()
+    found = {click: row for (click, row), xyz in zip(hinted.items(), places) if _fits(click, xyz)}
+    if rest := [click for click in clicks if click not in found]:
+        found.update(_search(rest, scan, path))
+    return [found.get(click) for click in clicks]
 
 
 def match_clicks(
     clicks: Sequence[Click],
     scans: Sequence[ScanFile],
     path: Path,
-    coordinates: Callable[[ScanFile], np.ndarray] = lambda scan: scan.read().xyz,
 ) -> Matches:
     """Match the clicks of the file `path`. Those on scans that were not passed are counted and left out."""
     candidates = _candidates(clicks, scans)
@@ -82,7 +96,7 @@ def match_clicks(
     homes: dict[int, str] = {}
     for scan in scans:
         if scan.name in on_scan:
-            for click, row in zip(on_scan[scan.name], _locate(on_scan[scan.name], coordinates(scan), path)):
+            for click, row in zip(on_scan[scan.name], _locate(on_scan[scan.name], scan, path)):
                 if row is not None:
                     if homes.setdefault(click.row, scan.name) != scan.name:
                         both = f"{homes[click.row]} and {scan.name}"

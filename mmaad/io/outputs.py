@@ -1,37 +1,38 @@
-"""The list that a folder keeps of mmaad's predictions in it.
+"""The record that a folder keeps of mmaad's predictions in it: one hidden note a file.
 
-It lets a folder search skip them, and lets `predict` replace its own earlier files and no others.
+It lets a folder search skip them, `predict` replace its own earlier files and no others, and a rerun skip what is done.
 """
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from filelock import FileLock
-
-from mmaad.errors import InputError
 from mmaad.io.atomic import write_text
 
-_LIST = ".mmaad-outputs.json"
+_NOTES = ".mmaad"
 
 
-def _names(folder: Path) -> set[str]:
-    path = folder / _LIST
-    try:
-        return set(json.loads(path.read_bytes())) if path.exists() else set()
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{path}: is damaged ({error}); delete it") from error
+def _note(path: Path) -> Path:
+    return path.parent / _NOTES / f"{path.name}.note"
+
+
+def _stamp(path: Path, origin: str) -> bytes:
+    return f"{origin} {path.stat().st_size} {path.stat().st_mtime_ns}".encode()
 
 
 def own_outputs(paths: Iterable[Path]) -> set[Path]:
     """Those of `paths` that mmaad wrote."""
-    paths = list(paths)
-    names = {folder: _names(folder) for folder in {path.parent for path in paths}}
-    return {path for path in paths if path.name in names[path.parent]}
+    return {path for path in paths if _note(path).exists()}
 
 
-def record_output(path: Path) -> None:
+def claim_output(path: Path) -> None:
     """Call before writing `path`, so that an interruption cannot leave it unlisted."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.parent / f"{_LIST}.lock"):
-        write_text(path.parent / _LIST, json.dumps(sorted(_names(path.parent) | {path.name})))
+    write_text(_note(path), "")
+
+
+def finish_output(path: Path, origin: str) -> None:
+    """Note that `path` is whole, and was made from `origin`: a digest of the model, the inputs and the options."""
+    write_text(_note(path), _stamp(path, origin).decode())
+
+
+def is_finished(path: Path, origin: str) -> bool:
+    return path.exists() and _note(path).exists() and _note(path).read_bytes() == _stamp(path, origin)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mmaad.errors import InputError
 from mmaad.io.atomic import write_text
+from mmaad.io.columns import XYZ, find_roles, plain_name
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -16,6 +17,21 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 def as_text(value: str) -> str:
     """A cell that no spreadsheet takes for a formula. `Sheet.cell` undoes this."""
     return f"'{value}" if _FORMULA.match(value) else value
+
+
+def read_utf8(path: Path) -> str:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        return path.read_bytes().decode()
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: is not text in UTF-8 ({error}); save it as 'CSV UTF-8'") from error
+
+
+def _names(row: Sequence[str]) -> list[str]:
+    """The columns' names as mmaad spells them. Other programs' names for x, y, z and the class count too."""
+    standard = {name: role for role, name in find_roles(row).items() if role in (*XYZ, "classification")}
+    return [standard.get(name, plain_name(name)).replace("classification", "class") for name in row]
 
 
 @dataclass
@@ -30,27 +46,25 @@ class Sheet:
     columns: dict[str, int] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.columns = {name.strip().lower(): n for n, name in enumerate(self.rows[self.header])}
+        self.columns = {name: n for n, name in enumerate(_names(self.rows[self.header]))}
 
     @classmethod
     def read(cls, path: Path, required: Collection[str]) -> "Sheet":
-        """The header is the first row that, split at commas, semicolons, tabs or bars, has the `required` names."""
-        if not path.is_file():
-            raise InputError(f"{path}: no such file")
+        """The header is the first row that has the `required` names, with any of the usual separators."""
+        text = read_utf8(path)
         try:
-            text = path.read_bytes().decode()
             body = text.removeprefix("\ufeff")
-            for delimiter in ",;\t|":
+            for delimiter in ",;\t| ":
                 rows = list(csv.reader(io.StringIO(body, newline=""), delimiter=delimiter, skipinitialspace=True))
-                for n, row in enumerate(rows):
-                    names = [name.strip().lower() for name in row]
+                for n, row in enumerate(rows[:100]):
+                    names = _names(row)
                     if set(required) <= set(names):
                         if twice := [name for name in required if names.count(name) > 1]:
                             raise InputError(f"{path}: has two columns named {twice[0]!r}")
                         line_end = "\r\n" if "\r\n" in body else "\n"
                         return cls(rows, n, delimiter, line_end, text[: len(text) - len(body)])
-        except (UnicodeDecodeError, csv.Error) as error:
-            raise InputError(f"{path}: is not a CSV file in UTF-8 ({error}); save it as 'CSV UTF-8'") from error
+        except csv.Error as error:
+            raise InputError(f"{path}: is not a CSV file ({error})") from error
         raise InputError(f"{path}: has no header row with the columns {', '.join(required)}")
 
     def records(self) -> Iterator[int]:

@@ -24,7 +24,7 @@ class Recommender:
     def __call__(self, scenes: Sequence[Scene], budgets: Sequence[int], rng: np.random.Generator) -> list[np.ndarray]:
         """`pick`, made exact: distinct points that are not yet clicked, with random ones for any shortfall."""
         starts = np.cumsum([0, *map(len, scenes)])
-        free = ~np.concatenate([scene.clicked for scene in scenes])
+        free = np.concatenate([scene.free for scene in scenes])
         picks = np.concatenate(
             [start + np.asarray(rows, np.int64) for start, rows in zip(starts, self.pick(scenes, budgets, rng))]
         )
@@ -39,4 +39,4 @@ class RandomRecommender(Recommender):
     """Uniformly random points."""
 
     def pick(self, scenes: Sequence[Scene], budgets: Sequence[int], rng: np.random.Generator) -> list[np.ndarray]:
-        return [rng.permutation(np.flatnonzero(~scene.clicked))[:budget] for scene, budget in zip(scenes, budgets)]
+        return [rng.permutation(np.flatnonzero(scene.free))[:budget] for scene, budget in zip(scenes, budgets)]

@@ -36,8 +36,9 @@ def _describe(scene: Scene, prepare: Pipeline, voxel_size: float, count: int) ->
     cell = group_voxels(points, 6 * voxel_size).member_of
     sparse = 1 / np.bincount(cell)[cell]
     chance = 0.7 / len(points) + 0.3 * sparse / sparse.sum()
+    chance[inverse[scene.kept]] = 1e-30
     drawn = np.argsort(np.random.default_rng(0).exponential(size=len(points)) / chance)[:count]
-    sampled = np.isin(inverse, drawn)
+    sampled = np.isin(inverse, drawn) & ~scene.kept
     rows = np.flatnonzero(sampled | scene.clicked)
     at = inverse[rows]
     distance, near = KdTree(points[:, :3]).nearest(points[at, :3], 7)
@@ -59,7 +60,13 @@ def gather_candidates(
     """About `count` candidates. `prepare` must make descriptors."""
     parts, start, pipeline = [], 0, Pipeline(prepare)
     for scene, share in track(list(zip(scenes, share_out(count, [len(scene) for scene in scenes]))), "Describing"):
-        path = cache_path(repr((prepare, share)), scene.scan.xyz, *scene.scan.channels.values())
+        scan = scene.scan
+        path = cache_path(
+            repr((prepare, share, scan.units, scan.whole is None or scene.file.stamp)),
+            scan.xyz,
+            scene.kept,
+            *scan.channels.values(),
+        )
         entry = read_cached(path)
         if entry is None or not np.isin(np.flatnonzero(scene.clicked), entry["rows"]).all():
             write_cached(path, entry := _describe(scene, pipeline, voxel_size, max(share, 1)))

@@ -88,7 +88,7 @@ class LessIsMoreRecommender(Recommender):
         """Rows count on from scene to scene."""
         start, weight = 0, self.xyz_weight * _PAPER_VOXEL / self.trained.info["voxel_size"]
         for scene, budget in track(list(zip(scenes, budgets)), "Clustering"):
-            free = np.flatnonzero(~scene.clicked)
+            free = np.flatnonzero(scene.free)
             if budget:
                 batch = self.trained.batch(scene.sample())
                 features, voxel_of = self.trained.network(**batch).cpu().numpy(), batch["data_samples"][0].inverse

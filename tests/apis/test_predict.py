@@ -54,9 +54,9 @@ def test_only_its_own_outputs_are_replaced_and_searches_skip_them(job, tmp_path)
         mmaad.predict(job.model, job.scans, scans)
 
 
-def test_a_missing_channel_is_refused_before_any_output(job, tmp_path):
+def test_a_missing_channel_is_refused(job, tmp_path):
     with pytest.raises(mmaad.InputError, match=r"z\.las: has the same intensity"):
-        mmaad.predict(job.model, [job.scans, write_las(tmp_path / "z.las", yard()[0])], tmp_path / "out")
+        mmaad.predict(job.model, write_las(tmp_path / "z.las", yard()[0]), tmp_path / "out")
     assert not (tmp_path / "out").exists()
     with pytest.raises(mmaad.InputError, match="has no intensity"):
         mmaad.load(job.model).predict(yard()[0])

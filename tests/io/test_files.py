@@ -7,10 +7,10 @@ import pytest
 from helpers import write_las, yard
 
 from mmaad import InputError
-from mmaad.io import files
 from mmaad.io.atomic import replacing
 from mmaad.io.clicks import ClickFile
 from mmaad.io.files import find_scans
+from mmaad.io.formats.las import LasFile
 
 
 @pytest.mark.parametrize("name", ["a.las", "a.laz", "a.bin"])
@@ -27,7 +27,7 @@ def test_missing_pointless_foreign_and_oversized_scans_are_refused(tmp_path, mon
     (tmp_path / "folder").mkdir()
     write_las(tmp_path / "none.las", np.zeros((0, 3)))
     write_las(tmp_path / "big.las", yard()[0])
-    monkeypatch.setattr(files, "MAX_POINTS", 100)
+    monkeypatch.setattr(LasFile, "LIMIT", 100)
     cases = {
         "gone.laz": "no such",
         "notes.doc": "not a scan",
@@ -51,7 +51,7 @@ def test_names_keep_their_folders_only_where_they_collide(tmp_path):
 def test_only_the_class_changes_in_real_las_files(real_data, tmp_path):
     for scan in find_scans([*real_data.glob("formats/*/*.la[sz]"), real_data / "lidarhd/bat.laz"]):
         codes, target = np.arange(scan.header.count) % 31, tmp_path / scan.path.name
-        scan.format.write_classes(scan.path, codes, target)
+        scan.write(target, {"classification": codes})
         before, after = laspy.read(scan.path), laspy.read(target)
         before.classification = codes
         assert before.points.array.tobytes() == after.points.array.tobytes()

@@ -6,7 +6,8 @@ from helpers import write_las, yard
 
 import mmaad
 from mmaad.datasets.corridor import generate_corridor
-from mmaad.io import cache, las
+from mmaad.datasets.generated import write_generated
+from mmaad.io import cache
 from mmaad.io.clicks import ClickFile
 from mmaad.recommenders import candidates
 
@@ -20,7 +21,7 @@ def ask(scans, path, count, **options):
 def test_wires_and_pylons_turn_up_within_100_clicks(tmp_path):
     scan, codes, objects = generate_corridor(seed=7)
     assert np.isin(codes, [14, 15]).mean() == pytest.approx(0.0005)
-    las.write_new(tmp_path / "line.laz", scan, codes, objects)
+    write_generated(tmp_path / "line.laz", scan, codes, objects)
     answers = {click.answer for _ in range(2) for click in ask(tmp_path / "line.laz", tmp_path / "c.csv", 50)}
     assert {"14", "15"} <= answers
 

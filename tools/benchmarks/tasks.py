@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from mmaad.datasets.corridor import CORRIDOR_CLASSES, generate_corridor
+from mmaad.datasets.generated import write_generated
 from mmaad.datasets.rooms import ROOM_CLASSES, generate_room
-from mmaad.io import las
 
 ROUND = 50  # clicks
 
@@ -33,10 +33,10 @@ def load_task(name: str, data: Path, scratch: Path) -> Task:
     if name == "rooms":
         rooms = [scratch / f"rooms/room_{seed}.laz" for seed in range(100, 106)]
         for seed, path in enumerate(rooms, 100):
-            las.write_new(path, *generate_room(seed))
+            write_generated(path, *generate_room(seed))
         return Task(rooms, rooms, tuple(ROOM_CLASSES.values()), 0.05)
     if name == "corridor":
-        las.write_new(path := scratch / "corridor.laz", *generate_corridor(0))
+        write_generated(path := scratch / "corridor.laz", *generate_corridor(0))
         return Task([path], [path], tuple(CORRIDOR_CLASSES.values()))
     if name == "sites":
         train = files("lidarhd/town_7705*", "lidarhd/crop_*", "lidarhd/pont.laz")

@@ -6,6 +6,7 @@ data = dict(
     classes=None,  # None: every class that has a label
     val_scans=None,  # scans with true classes, for validation and tools/test.py
     val_anchors=None,  # a click file whose positions are LabelAttention's anchors in those scans
+    reading=None,  # dict(columns=..., keep=...), as the commands' options
     voxel_size=None,  # metres; None: from the spacing of the points
     radius=None,  # metres; None: 2.5 voxels
     channels=None,  # of rgb, intensity and returns; None: those that every scan has
@@ -38,6 +39,7 @@ train_dataloader = dict(
     dataset=dict(
         type="ScanDataset",
         scans="data.scans",
+        reading="data.reading",
         labels="data.labels",
         classes="data.classes",
         prepare=prepare,
@@ -51,6 +53,7 @@ val_dataloader = test_dataloader = dict(
     dataset=dict(
         type="ScanTestDataset",
         scans="data.val_scans",
+        reading="data.reading",
         classes="data.classes",
         prepare=prepare,
         pipeline=test_pipeline,

@@ -20,14 +20,6 @@ def check_channels(scan: Scan, channels: Sequence[str], source: object) -> None:
             raise InputError(f"{source}: {lack}, and the model needs it; train a model without that channel")
 
 
-def _ranks(values: np.ndarray) -> np.ndarray:
-    """Each value's quantile in 0-1, so that the sensor's scale does not matter. Equal values share one."""
-    if values.dtype.kind != "u" or values.itemsize > 2:
-        values = np.unique(values, return_inverse=True)[1]
-    counts = np.bincount(values)
-    return ((np.cumsum(counts) - counts / 2) / len(values)).astype(np.float32)[values]
-
-
 @TRANSFORMS.register_module()
 class PointsFromScan:
     """Replace `scan` by `points`: local xyz in metres, then the named sensor channels in this order.
@@ -45,12 +37,12 @@ class PointsFromScan:
     def __call__(self, results: Sample) -> Sample:
         scan = results.pop("scan")
         check_channels(scan, self.channels, results.get("lidar_path", "the cloud"))
-        columns = [scan.channels["rgb"]] if "rgb" in self.channels else []
+        columns = [scan.colour()] if "rgb" in self.channels else []
         results.update(points=scan.local(), attribute_dims={"color": [3, 4, 5]} if columns else {})
         if "intensity" in self.channels:
-            columns.append(_ranks(scan.channels["intensity"]))
+            columns.append(scan.intensity_quantiles())
         if "returns" in self.channels:
-            number, total = np.maximum(scan.channels["returns"], 1).T
+            number, total = np.fmax(scan.channels["returns"], 1).T
             columns += [number / total, total > 1]
         return append_columns(results, *columns)
 

@@ -19,7 +19,6 @@ from mmaad.ops.forest import grow_forest
 from mmaad.registry import HOOKS
 
 _MOST_LABELS = 20_000  # that the forest learns from, views included
-_POOL = 40_000  # points that the quality is estimated on
 
 
 @HOOKS.register_module()
@@ -94,12 +93,11 @@ class ForestTeacherHook(Hook):
         forest = grow_forest(features, labels, len(names), self.trees, runner.seed, favoured)
         runner.network.forest.store(forest)
         for scene in scenes:
-            scene["pts_pseudo_mask"] = forest.probabilities(scene["points"][:, 3:]).argmax(1).astype(np.uint8)
+            votes = forest.probabilities(scene["points"][:, 3:])
+            scene["pts_pseudo_mask"] = np.where(scene["pts_kept"], IGNORE_INDEX, votes.argmax(1)).astype(np.uint8)
         if not (chance[: len(names)] >= 1).all():
             return
-        originals = [scene["points"] for scene in scenes if not scene.get("is_view")]
-        step = max(1, sum(map(len, originals)) // _POOL)
-        pool = np.concatenate([points[::step, 3:] for points in originals])
+        pool = np.concatenate([scene["ordinary"][:, 3:] for scene in scenes if "ordinary" in scene])
         self._estimate = estimate_quality(features, labels, identity, pool, names, favoured, runner.seed)
         runner.cfg.metainfo["estimate"] = self._estimate.as_dict()
 
