@@ -56,12 +56,12 @@ def name_columns(path: Path, rows: np.ndarray, given: Sequence[str]) -> list[str
         return whole(values) and values.min() >= 0 and 31 < values.max() <= 65535
 
     def is_intensity(values: np.ndarray) -> bool:
-        return not whole(values) or len(np.unique(values)) > 100
+        return not whole(values) or values.min() < -1 or len(np.unique(values)) > 100
 
     pts = path.suffix.lower() == ".pts"  # whose layout is fixed
     if width == 3:
         return list(XYZ)
-    if width == 4 and (pts or is_intensity(rest)):
+    if width == 4 and is_intensity(rest):
         names = ["intensity"]
     elif width == 6 and is_colour(rest):
         names = list(RGB)

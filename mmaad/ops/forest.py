@@ -9,6 +9,7 @@ from mmaad.ops.threads import in_ranges, kernel, thread_map
 
 _FIRST_VOTE, _DECISIVE = 16, 0.97  # a point is settled once this many trees give one class this share
 _MOST_LEAVES = 2048
+_BLOCK = 256  # points
 _RARITY = 0.4  # votes are scaled by a class's labels to the power of minus this: a forest underrates a class with few
 
 
@@ -54,18 +55,38 @@ def _vote(
     x: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    for i in range(start, stop):
-        for asked in range(1, len(roots) + 1):
-            node = roots[asked - 1]
-            while child[node] >= 0:
-                node = child[node] + (x[i, feature[node]] > threshold[node])
-            for c in range(out.shape[1]):
-                out[i, c] += votes[~child[node], c]
-            if asked == _FIRST_VOTE and out[i].max() >= _DECISIVE * out[i].sum():
-                break
-        total = out[i].sum()
-        for c in range(out.shape[1]):
-            out[i, c] /= total
+    """A block of points goes down each tree together, with no branch that depends on a point."""
+    open_rows, rows, nodes = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.uint32)
+    leaf = np.empty(_BLOCK, np.int32)
+    for first in range(start, stop, _BLOCK):
+        count, block, sums = min(_BLOCK, stop - first), x[first : first + _BLOCK], out[first : first + _BLOCK]
+        for n in range(count):
+            open_rows[n] = n
+        for asked, root in enumerate(roots):
+            for n in range(count):
+                rows[n], nodes[n], leaf[open_rows[n]] = open_rows[n], root, child[root]
+            walking = count if child[root] >= 0 else 0
+            while walking:
+                still = np.uint32(0)
+                for n in range(np.uint32(walking)):
+                    row, node = rows[n], nodes[n]
+                    node = np.uint32(child[node] + (block[row, np.uint32(feature[node])] > threshold[node]))
+                    rows[still], nodes[still], leaf[row] = row, node, child[node]
+                    still = np.uint32(still + (child[node] >= 0))
+                walking = int(still)
+            for row in open_rows[:count]:
+                for c in range(np.uint32(sums.shape[1])):
+                    sums[row, c] += votes[np.uint32(~leaf[row]), c]
+            if asked + 1 == _FIRST_VOTE:
+                undecided = 0
+                for row in open_rows[:count]:
+                    open_rows[undecided] = row
+                    undecided += sums[row].max() < _DECISIVE * sums[row].sum()
+                count = undecided
+        for row in range(min(_BLOCK, stop - first)):
+            total = sums[row].sum()
+            for c in range(sums.shape[1]):
+                sums[row, c] /= total
 
 
 def grow_forest(

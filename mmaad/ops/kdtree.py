@@ -164,12 +164,19 @@ def _nearest(
     out: np.ndarray,
 ) -> None:
     k, leaves = out.shape[1], len(boxes) // 2
-    stack, bounds = np.zeros(_STACK, np.int64), np.zeros(_STACK, np.float32)
+    stack, bounds = np.zeros(_STACK, np.uint32), np.zeros(_STACK, np.float32)
+    gaps, best, one = np.empty(k, np.float32), np.zeros(k, np.uint32), np.uint64(1)
     for q in range(start, stop):
         x, y, z = query[q, 0], query[q, 1], query[q, 2]
-        for slot in range(k):
-            squared[q, slot], out[q, slot] = np.inf, 0
-        worst, depth = np.float32(np.inf), 1
+        # The last query's neighbours bound this one's, which spares much work where queries come in order.
+        reach = np.float32(np.inf)
+        if q > start and k <= len(xyz):
+            reach = np.float32(0)
+            for p in best:
+                reach = max(reach, _to_point(xyz, p, x, y, z))
+            reach = np.nextafter(reach, np.float32(np.inf))
+        gaps[:] = reach
+        worst, found, depth = reach, 0, 1
         stack[0], bounds[0] = 0, 0
         while depth:
             depth -= 1
@@ -177,21 +184,24 @@ def _nearest(
             if bounds[depth] >= worst:
                 continue
             if node < leaves:
-                left, right = _to_box(boxes, 2 * node + 1, x, y, z), _to_box(boxes, 2 * node + 2, x, y, z)
+                left = _to_box(boxes, np.uint32(2 * node + 1), x, y, z)
+                right = _to_box(boxes, np.uint32(2 * node + 2), x, y, z)
                 swap = int(right < left)
                 stack[depth], bounds[depth] = 2 * node + 2 - swap, max(left, right)
                 stack[depth + 1], bounds[depth + 1] = 2 * node + 1 + swap, min(left, right)
                 depth += 2
                 continue
-            for p in range(spans[node, 0], spans[node, 1]):
+            for p in range(np.uint32(spans[node, 0]), np.uint32(spans[node, 1])):
                 distance = _to_point(xyz, p, x, y, z)
                 if distance < worst:
-                    slot = k - 1
-                    while slot and squared[q, slot - 1] > distance:
-                        squared[q, slot], out[q, slot] = squared[q, slot - 1], out[q, slot - 1]
-                        slot -= 1
-                    squared[q, slot], out[q, slot] = distance, rows[p]
-                    worst = squared[q, k - 1]
+                    slot = np.uint64(min(found, k - 1))
+                    while slot and gaps[slot - one] > distance:
+                        gaps[slot], best[slot] = gaps[slot - one], best[slot - one]
+                        slot -= one
+                    gaps[slot], best[slot] = distance, p
+                    worst, found = gaps[k - 1], found + 1
+        for n in range(k):
+            squared[q, n], out[q, n] = gaps[n], rows[best[n]] if n < found else 0
 
 
 class KdTree:

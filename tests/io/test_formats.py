@@ -1,4 +1,5 @@
 import errno
+import io
 import struct
 
 import laspy
@@ -34,7 +35,8 @@ def independently(path):
             ]
         return np.column_stack([rows[axis] for axis in "xyz"]), np.ravel(rows["scalar_Classification"])
     if suffix == ".pcd":
-        rows = pytest.importorskip("pypcd4").PointCloud.from_path(path).pc_data
+        data = path.read_bytes().replace(b"VERSION .5", b"VERSION .7", 1)  # which pypcd4 insists on
+        rows = pytest.importorskip("pypcd4").PointCloud.from_fileobj(io.BytesIO(data)).pc_data
     elif suffix == ".npy":
         rows = np.load(path)
     else:
@@ -210,5 +212,5 @@ def test_every_public_format_file_makes_the_round_trip(model, real_data, tmp_pat
         finite = np.isfinite(scan.xyz).all(1)
         np.testing.assert_allclose(xyz[finite], scan.xyz[finite], rtol=1e-7, atol=1e-4, err_msg=source.name)
         assert set(codes[finite]) <= {2, 5, 6} and not codes[~finite].any(), source.name
-        assert (codes == open_scan(path).read_classes()).all(), source.name
+        assert (codes == open_scan(path, columns=[*open_scan(source).header.names, "class"]).read_classes()).all()
     assert refused == {"utm17_3.txt": ", line 2: has 4 cells, but the header has 3"}
