@@ -15,7 +15,8 @@ from mmaad.errors import InputError
 from mmaad.io.atomic import check_outputs
 from mmaad.io.files import PathLike, Paths, ScanFile, Words, find_scans
 from mmaad.io.formats.base import class_counts, has_class
-from mmaad.io.outputs import claim_output, finish_output, is_finished, own_outputs
+from mmaad.io.outputs import claim_output, finish_output, is_finished, is_replaceable, own_outputs
+from mmaad.io.scan import missing_channel
 from mmaad.io.writing import Output
 
 if TYPE_CHECKING:
@@ -39,10 +40,13 @@ def _own_share(outputs: list[Output]) -> list[Output]:
 def _check_targets(outputs: Sequence[Output], confidence: bool) -> None:
     targets = [output.path for output in outputs]
     check_outputs(targets, [part for output in outputs for part in output.source.inputs])
-    own = own_outputs(targets)
-    beside = [t.with_suffix(".confidence") for t in targets if confidence and t.suffix == ".label" and t not in own]
-    if foreign := {target for target in [*targets, *beside] if target.exists()} - own:
-        raise InputError(f"{min(foreign)}: exists, and mmaad did not write it; move it, or choose another folder")
+    beside = [
+        t.with_suffix(".confidence") for t in targets if confidence and t.suffix == ".label" and not own_outputs([t])
+    ]
+    if foreign := [target for target in [*targets, *beside] if not is_replaceable(target)]:
+        raise InputError(
+            f"{foreign[0]}: exists, and mmaad did not write it as it is; move it, or choose another folder"
+        )
     if shared := [target for target, uses in Counter(targets).items() if uses > 1]:
         raise InputError(f"{shared[0]}: two scans would both be written there; predict them into different folders")
 
@@ -142,10 +146,13 @@ def predict(
         from mmaad.datasets.tiling import neighbours_of
 
         loaded = model if isinstance(model, Model) else load(model)
-        for planned in outputs:
+        for planned in list(outputs):
             planned.check(max(loaded.classes))
+            if lacking := [name for name in loaded.channels if name not in planned.source.channels]:
+                errors.append(missing_channel(planned.source.path, f"has no {lacking[0]}"))
+                outputs.remove(planned)
         anchored, replaced, skipped = read_clicks(files, anchors), Counter[int](), 0
-        for error in errors:
+        for error in errors if outputs else ():
             say(f"Skipping {error}")
         with progress("Predicting", sum(planned.source.header.count for planned in outputs)) as advance:
             for planned in outputs:

@@ -3,7 +3,7 @@
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -113,7 +113,8 @@ def cut(
         parts: list[list[Tile]] = [[] for _ in boxes]
         start = 0
         for chunk in chunks:
-            (scan, rows), start = (chunk.finite()[0], start + chunk.finite()[1]), start + len(chunk)
+            scan, rows = chunk.finite()
+            rows, start = start + rows, start + len(chunk)
             low, high = scan.xyz[:, :2].min(0, initial=np.inf), scan.xyz[:, :2].max(0, initial=-np.inf)
             for number, (box, chance) in enumerate(zip(boxes, chances)):
                 if (low < box[2:] + margin).all() and (high >= box[:2] - margin).all():
@@ -162,5 +163,6 @@ def _rim(file: ScanFile, margin: float) -> Scan:
 def borrow_border(file: ScanFile, neighbours: Sequence[ScanFile], margin: float) -> Iterator[Scan]:
     """The neighbours' points within `margin` metres outside `file`, so that no seam shows between them."""
     for other in neighbours:
-        rim, box = _rim(other, margin), np.array(file.frame.bounds)
-        yield rim.take(inside(rim.xyz, box, margin / file.frame.units[0]) & ~inside(rim.xyz, box, 1e-6))
+        with suppress(InputError):  # a damaged neighbour is reported in its own turn
+            rim, box = _rim(other, margin), np.array(file.frame.bounds)
+            yield rim.take(inside(rim.xyz, box, margin / file.frame.units[0]) & ~inside(rim.xyz, box, 1e-6))

@@ -1,5 +1,6 @@
 """Checkpoints hold tensors and plain data only. They are written atomically, and loading one runs no code."""
 
+import io
 import pickle
 import warnings
 import zipfile
@@ -13,7 +14,7 @@ import numpy as np
 import torch
 
 from mmaad.errors import InputError
-from mmaad.io.atomic import replacing
+from mmaad.io.atomic import write_bytes
 
 
 def plain(value: Any) -> Any:
@@ -28,8 +29,9 @@ def plain(value: Any) -> Any:
 
 
 def save_weights(content: Mapping[str, Any], path: Path) -> None:
-    with replacing(path) as partial, partial.open("wb") as stream:
-        torch.save(plain(content), stream)
+    buffer = io.BytesIO()  # torch reports a full disk as a RuntimeError that does not name the file
+    torch.save(plain(content), buffer)
+    write_bytes(path, buffer.getvalue())
 
 
 def _allowing_numpy() -> Any:

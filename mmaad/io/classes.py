@@ -1,6 +1,7 @@
 """Classes: the codes that files hold, and the names that people give them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -20,7 +21,7 @@ def _as_code(text: str) -> int | None:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+    return re.sub(r"[\s\0_-]+", " ", unicodedata.normalize("NFKC", name)).strip(" .").casefold()
 
 
 def _split(text: str) -> tuple[str | None, int | None]:

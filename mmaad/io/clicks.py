@@ -94,7 +94,7 @@ class ClickFile:
             int(index[1]) if index else None,
             tuple(map(float, xyz)),
             tolerance,
-            SKIP if answer.lower() == SKIP else answer,
+            SKIP if answer.lower().rstrip(".") == SKIP else answer,
         )
 
     def clicks(self) -> list[Click]:

@@ -24,6 +24,14 @@ def own_outputs(paths: Iterable[Path]) -> set[Path]:
     return {path for path in paths if _note(path).exists()}
 
 
+def is_replaceable(path: Path) -> bool:
+    """Whether `path` is free, or is mmaad's own output and has not been changed since."""
+    if not path.exists() or not _note(path).exists():
+        return not path.exists()
+    note = _note(path).read_bytes()
+    return not note or note.endswith(_stamp(path, ""))
+
+
 def claim_output(path: Path) -> None:
     """Call before writing `path`, so that an interruption cannot leave it unlisted."""
     write_text(_note(path), "")

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from mmaad.errors import InputError
+
 MAX_POINTS = 20_000_000  # in a file that has to be held whole
 CHUNK = 500_000  # points that are read at a time
 CHANNELS = ("rgb", "intensity", "returns")
@@ -77,6 +79,10 @@ class Scan:
         levels, level_of = (np.arange(1 << 16), values) if small else np.unique(values, return_inverse=True)
         below, up_to = np.searchsorted(ordered, levels), np.searchsorted(ordered, levels, "right")
         return ((below + up_to) / 2 / len(ordered)).astype(np.float32)[level_of]
+
+
+def missing_channel(source: object, lack: str) -> InputError:
+    return InputError(f"{source}: {lack}, and the model needs it; train a model without that channel")
 
 
 def join_scans(parts: Sequence[Scan]) -> Scan:

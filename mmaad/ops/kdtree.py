@@ -172,8 +172,8 @@ def _nearest(
         reach = np.float32(np.inf)
         if q > start and k <= len(xyz):
             reach = np.float32(0)
-            for p in best:
-                reach = max(reach, _to_point(xyz, p, x, y, z))
+            for held in best:
+                reach = max(reach, _to_point(xyz, held, x, y, z))
             reach = np.nextafter(reach, np.float32(np.inf))
         gaps[:] = reach
         worst, found, depth = reach, 0, 1

@@ -50,8 +50,10 @@ def test_only_its_own_outputs_are_replaced_and_searches_skip_them(job, tmp_path)
     assert len(mmaad.inspect(scans)) == len(mmaad.inspect(scans / "out")) == 2
     with pytest.raises(mmaad.InputError, match="would replace the input"):
         mmaad.predict(job.model, scans, scans / "out/..")
-    with pytest.raises(mmaad.InputError, match="mmaad did not write it"):
-        mmaad.predict(job.model, job.scans, scans)
+    write_las(scans / "out/a.laz", *yard(seed=5))  # corrected by hand
+    for folder in (scans, scans / "out"):
+        with pytest.raises(mmaad.InputError, match="mmaad did not write it"):
+            mmaad.predict(job.model, job.scans, folder)
 
 
 def test_a_missing_channel_is_refused(job, tmp_path):
@@ -60,6 +62,26 @@ def test_a_missing_channel_is_refused(job, tmp_path):
     assert not (tmp_path / "out").exists()
     with pytest.raises(mmaad.InputError, match="has no intensity"):
         mmaad.load(job.model).predict(yard()[0])
+
+
+def test_a_code_that_the_format_cannot_hold_is_refused_unless_it_goes_to_a_new_field(job, tmp_path):
+    model, old = mmaad.load(job.model), write_las(tmp_path / "old.las", yard()[0], point_format=1, intensity=INTENSITY)
+    model.classes = {2: "2", 5: "5", 70: "70"}
+    with pytest.raises(mmaad.InputError, match="up to 31, and cannot hold 70"):
+        mmaad.predict(model, old, tmp_path / "out")
+    assert laspy.read(mmaad.predict(model, old, tmp_path / "out", field="guess")[0]).guess.max() == 70
+
+
+def test_scans_with_one_name_keep_their_folders(job, tmp_path):
+    for folder in ("north", "south"):
+        shutil.copytree(job.scans, tmp_path / "scans" / folder)
+    paths = mmaad.predict(job.model, tmp_path / "scans", tmp_path / "out")
+    assert [path.relative_to(tmp_path / "out").as_posix() for path in paths][::2] == ["north/a.laz", "south/a.laz"]
+    assert mmaad.simulate(tmp_path / "scans", tmp_path / "c.csv", clicks=8) == 8
+    assert (
+        "south/b.las," in (tmp_path / "c.csv").read_text()
+        and mmaad.evaluate(tmp_path / "out", tmp_path / "scans").oa > 90
+    )
 
 
 def test_evaluation_refuses_other_points(job, tmp_path):

@@ -31,7 +31,7 @@ def load(tmp_path):
         "\ufeff" + CLEAN.upper(),
         "My survey, May\n\n" + CLEAN.replace("\n", "\n,,,,,\n\n"),
         CLEAN.replace(",2\n", ", 2.0\n").replace("a.las,0", "a.las,3"),  # a stale index
-        CLEAN.replace(",2\n", ",Ground\n").replace(",6\n", ",BUILDING\n"),
+        CLEAN.replace(",2\n", ",Ground.\n").replace(",6\n", ",BUILDING\n"),
         "note,Class,z,y,x\nhi,2,1,6277000.5,770000.1\n,6,2,6277001,770001\n",
         CLEAN + "a.las,2,770002,6277002,3,SKIP\na.las,3,770002,6277002.25,3,\nother.las,0,1,2,3,9\n",
         CLEAN + CLEAN.splitlines()[1],

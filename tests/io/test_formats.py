@@ -87,6 +87,17 @@ def test_a_new_field_and_kept_classes_leave_the_old_ones(model, scan, tmp_path, 
     assert f"preserves any): 2: {(TRUTH == 2).sum():,}, 6:" in capsys.readouterr().out
 
 
+def test_strays_duplicates_and_a_sorted_order_change_little(model, scan, tmp_path):
+    source = open_scan(scan)
+    columns = {role: source.read_field(role) for role in "xyz"}
+    rows = np.r_[np.argsort(TRUTH, kind="stable"), np.arange(50), 0]
+    columns = {axis: values[rows] for axis, values in columns.items()}
+    columns["x"][-1] += 5000
+    type(source).write_new(path := tmp_path / f"awkward{scan.suffix}", columns)
+    codes = open_scan(mmaad.predict(model, path, tmp_path / "out")[0]).read_classes()
+    assert np.mean(codes == model.predict(XYZ)[rows]) > 0.99
+
+
 def test_truncated_files_are_refused(scan):
     data = scan.read_bytes()
     scan.write_bytes(data[: data.index(b"\n", len(data) // 2) + 9])
@@ -123,6 +134,15 @@ def test_text_as_people_save_it(tmp_path, content):
             "intensity"
         ].tolist() == [7, 8]
         assert scan.read_classes().tolist() == codes
+
+
+def test_an_empty_cell_is_no_class_and_a_spoilt_one_is_named(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y,z,class\n1,2,3,\n4,5,6,2\n")
+    assert open_scan(tmp_path / "a.csv").read_classes().tolist() == [0, 2]
+    for cell in ("#DIV/0!", "n/a"):
+        (tmp_path / "a.csv").write_text(f"x,y,z\n{cell},2,3\n4,5,6\n")
+        with pytest.raises(InputError, match=f"line 2: '{cell}' is not a number"):
+            open_scan(tmp_path / "a.csv").read()
 
 
 def test_columns_without_a_header_are_assumed_aloud_or_asked_for(tmp_path, capsys, monkeypatch):
@@ -213,4 +233,7 @@ def test_every_public_format_file_makes_the_round_trip(model, real_data, tmp_pat
         np.testing.assert_allclose(xyz[finite], scan.xyz[finite], rtol=1e-7, atol=1e-4, err_msg=source.name)
         assert set(codes[finite]) <= {2, 5, 6} and not codes[~finite].any(), source.name
         assert (codes == open_scan(path, columns=[*open_scan(source).header.names, "class"]).read_classes()).all()
-    assert refused == {"utm17_3.txt": ", line 2: has 4 cells, but the header has 3"}
+    assert refused == {
+        "sized_dims.ply": ": has no x, y and z among its columns (x, y, j, i)",
+        "utm17_3.txt": ", line 2: has 4 cells, but the header has 3",
+    }

@@ -7,7 +7,7 @@ import numpy as np
 from mmaad.datasets.pipeline import Sample
 from mmaad.datasets.transforms.sample import append_columns, get_points, set_points
 from mmaad.errors import InputError
-from mmaad.io.scan import CHANNELS, Scan
+from mmaad.io.scan import CHANNELS, Scan, missing_channel
 from mmaad.ops.descriptors import describe, widths
 from mmaad.registry import TRANSFORMS
 
@@ -17,7 +17,7 @@ def check_channels(scan: Scan, channels: Sequence[str], source: object) -> None:
     for channel in channels:
         if not scan.has(channel):
             lack = f"has the same {channel} on every point" if channel in scan.channels else f"has no {channel}"
-            raise InputError(f"{source}: {lack}, and the model needs it; train a model without that channel")
+            raise missing_channel(source, lack)
 
 
 @TRANSFORMS.register_module()

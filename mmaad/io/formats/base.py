@@ -10,9 +10,9 @@ import numpy as np
 
 from mmaad.errors import InputError
 from mmaad.io.columns import RETURNS, RGB, XYZ, Columns, class_codes, find_roles, plain_name
-from mmaad.io.scan import CHUNK, MAX_POINTS, Scan, join_scans
+from mmaad.io.scan import CHANNELS, CHUNK, MAX_POINTS, Scan, join_scans
 
-SENSOR = (*XYZ, *RGB, *RETURNS, "intensity")
+_GROUPS = {"xyz": XYZ, "rgb": RGB, "intensity": ("intensity",), "returns": RETURNS}
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,14 @@ class ScanFile:
     def frame(self) -> Frame:
         return Frame()
 
-    @property
+    @cached_property
     def roles(self) -> dict[str, str]:
         return find_roles(self.header.names)
+
+    @property
+    def channels(self) -> list[str]:
+        """The sensor channels that it has columns for."""
+        return [channel for channel in CHANNELS if set(_GROUPS[channel]) <= self.roles.keys()]
 
     @property
     def inputs(self) -> tuple[Path, ...]:
@@ -119,14 +124,11 @@ class ScanFile:
         return {name: np.concatenate([part[name] for part in parts]) for name in names}
 
     def scan_chunks(self) -> Iterator[Scan]:
-        roles = {role: name for role, name in self.roles.items() if role in SENSOR}
-        for chunk in self.chunks(list(roles.values())):
-            groups = {"xyz": XYZ, "rgb": RGB, "returns": RETURNS}
-            parts = {
-                k: np.column_stack([chunk[roles[r]] for r in g]) for k, g in groups.items() if set(g) <= roles.keys()
-            }
-            if "intensity" in roles:
-                parts["intensity"] = np.nan_to_num(chunk[roles["intensity"]])
+        groups = {group: [self.roles[role] for role in _GROUPS[group]] for group in ("xyz", *self.channels)}
+        for chunk in self.chunks([name for names in groups.values() for name in names]):
+            parts = {group: np.column_stack([chunk[name] for name in names]) for group, names in groups.items()}
+            if "intensity" in parts:
+                parts["intensity"] = np.nan_to_num(parts["intensity"][:, 0])
             yield Scan(parts.pop("xyz").astype(np.float64, copy=False), parts, self.frame.units)
 
     def read(self) -> Scan:

@@ -17,7 +17,8 @@ from mmaad.io.formats.records import as_words, edit_lines
 from mmaad.io.sheet import as_text
 
 MAX_BYTES = 400_000_000
-_EMPTY = re.compile(r'\s*(#.*|//.*|\d+|[\s,;|"]*)\s*$')  # a comment, a count of points as in PTS, or nothing
+# A comment (but not a spreadsheet's error, such as #N/A), a count of points as in PTS, or nothing.
+_EMPTY = re.compile(r'\s*(#(?![A-Z/0]+[!?]|N/A).*|//.*|\d+|[\s,;|"]*)\s*$')
 
 
 def _cells(line: str, delimiter: str | None) -> list[str]:
@@ -53,6 +54,9 @@ def find_layout(path: Path) -> _Layout | None:
             if len(numeric) >= 3 and not (delimiter == "," and split_numbers):
                 named = [n for n in range(start) if set(XYZ) <= find_roles(_cells(lines[n], delimiter)).keys()]
                 comma = delimiter != "," and any("," in later for later in lines[start:])
+                if named:  # the header, not the first row, says where the data starts and which columns matter
+                    titles = _cells(lines[named[-1]].lstrip("\ufeff#/ "), delimiter)
+                    start, numeric = named[-1] + 1, sorted({*numeric, *map(titles.index, find_roles(titles).values())})
                 return _Layout(
                     start, named[-1] if named else None, delimiter, "," if comma else ".", numeric, len(cells)
                 )
@@ -85,15 +89,23 @@ class TextFile(ScanFile):
         try:
             if any(len(lines[n].split(layout.delimiter)) != layout.cells for n in rows):
                 raise ValueError
-            return np.loadtxt(text, delimiter=layout.delimiter, usecols=layout.numeric, ndmin=2, quotechar='"')
+            return np.loadtxt(
+                text, comments=None, delimiter=layout.delimiter, usecols=layout.numeric, ndmin=2, quotechar='"'
+            )
         except ValueError:
-            for n in rows:
-                cells = _cells(lines[n], layout.delimiter)
-                if len(cells) != layout.cells:
-                    raise InputError(f"{self.path}, line {n + 1}: has {len(cells)} cells, not {layout.cells}") from None
-                if bad := [cells[c] for c in layout.numeric if _number(cells[c]) is None]:
-                    raise InputError(f"{self.path}, line {n + 1}: {bad[0]!r} is not a number") from None
-            raise InputError(f"{self.path}: has numbers in a form that mmaad does not read") from None
+            return np.array([self._parse_line(lines[n], n + 1) for n in rows], float)
+
+    def _parse_line(self, line: str, number: int) -> list[float | None]:
+        """Slowly, with an empty cell as NaN and a message for anything else."""
+        layout, cells = self._layout, _cells(line, self._layout.delimiter)
+        if len(cells) != layout.cells or len(cells) <= layout.numeric[-1]:
+            raise InputError(f"{self.path}, line {number}: has {len(cells)} cells, not {layout.cells}")
+        values = [_number(cells[n] or "nan") for n in layout.numeric]
+        if None in values:
+            raise InputError(
+                f"{self.path}, line {number}: {cells[layout.numeric[values.index(None)]]!r} is not a number"
+            )
+        return values
 
     def _read_header(self) -> Header:
         (lines, rows), layout = self._lines(), self._layout
