@@ -19,6 +19,18 @@ MODELS = _child(mmengine.MODELS, "mmaad.models")
 METRICS = _child(mmengine.METRICS, "mmaad.evaluation.metric")
 HOOKS = _child(mmengine.HOOKS, "mmaad.engine.hooks")
 OPTIM_WRAPPERS = _child(mmengine.OPTIM_WRAPPERS, "mmaad.engine.precision")
+# Without a child of this scope, MMEngine warns each time that it builds one of these.
+for _name in (
+    "EVALUATOR",
+    "LOG_PROCESSORS",
+    "LOOPS",
+    "OPTIM_WRAPPER_CONSTRUCTORS",
+    "OPTIMIZERS",
+    "PARAM_SCHEDULERS",
+    "VISBACKENDS",
+    "VISUALIZERS",
+):
+    _child(getattr(mmengine, _name), "mmaad.registry")
 RECOMMENDERS = Registry("recommender", scope="mmaad", locations=["mmaad.recommenders"])
 
 

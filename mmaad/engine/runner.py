@@ -1,6 +1,7 @@
 """MMEngine's Runner with safe checkpoints and exact resume. Other projects' Runners are not touched."""
 
 import logging
+import multiprocessing
 import uuid
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import torch
 from mmengine import Config
 from mmengine.device import get_device
-from mmengine.dist import barrier, is_distributed, is_main_process, master_only
+from mmengine.dist import is_distributed, is_main_process, master_only
 from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper, revert_sync_batchnorm
 from torch import nn
@@ -39,6 +40,8 @@ class Runner(BaseRunner):
 
     @classmethod
     def from_cfg(cls, cfg: Config) -> "Runner":
+        if cfg.get("train_dataloader"):
+            check_work_dir(cfg)
         # MMEngine keys loggers and message hubs by name, and its names repeat within a second.
         cfg = Config({"experiment_name": f"mmaad_{uuid.uuid4().hex[:8]}", **cfg.to_dict()})
         runner = super().from_cfg(cfg)
@@ -52,7 +55,8 @@ class Runner(BaseRunner):
     def setup_env(self, env_cfg: dict[str, Any]) -> None:
         if self.launcher == "pytorch" and get_device() == "cpu" and not is_distributed():
             torch.distributed.init_process_group("gloo")
-        super().setup_env(env_cfg)
+        # MMEngine would force "fork" on the whole process, which is unsafe on macOS.
+        super().setup_env({"mp_cfg": {"mp_start_method": multiprocessing.get_start_method()}, **env_cfg})
 
     def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: nn.Module) -> nn.Module:
         if self.distributed and get_device() == "cpu":
@@ -75,11 +79,14 @@ class Runner(BaseRunner):
         """`train` saves the config, so that a test in the same folder leaves it alone."""
 
     def train(self) -> nn.Module:
-        check_work_dir(self.cfg)
-        barrier()
         if is_main_process():
             record_run(self.cfg)
-        return super().train()
+        try:
+            return super().train()
+        except TypeError as error:
+            if "__init__() got an unexpected keyword" not in str(error):
+                raise
+            raise InputError(f"the config has a misspelt setting: {error}") from error
 
     def call_hook(self, fn_name: str, **kwargs: Any) -> None:
         """Reseed before each epoch and step, so that no random state needs saving."""

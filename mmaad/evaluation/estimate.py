@@ -18,7 +18,7 @@ _FOLDS, _TREES = 6, 30
 _EXPONENTS = np.geomspace(1, 8, 40)
 _OPTIMISM = 1.3  # a vote is worth more on ordinary points than on clicks; fitted once, over five kinds of scan
 _ENOUGH_CLICKS = 10  # a class with fewer needs more, whatever its estimate
-_WORTHWHILE = 1.5  # mIoU
+WORTHWHILE = 1.5  # mIoU
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Estimate:
         lines += [f"{n:<{width}}  {self.clicks[n]:>6}  {self.accuracy[n]:>8.0f}  {self.iou[n]:>3.0f}" for n in self.iou]
         lines.append(f"About {self.miou:.0f} mIoU, and {self.oa:.0f}% of points right.")
         lines += [f"More clicks are needed most for: {', '.join(self.needy)}."] if self.needy else []
-        outlook = "should still help" if self.gain >= _WORTHWHILE else "will add little"
+        outlook = "should still help" if self.gain >= WORTHWHILE else "will add little"
         return "\n".join([*lines, f"Half the clicks give about {self.gain:.0f} mIoU less, so more rounds {outlook}."])
 
 

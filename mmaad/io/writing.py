@@ -26,6 +26,10 @@ class Output:
     format: str | None = None
     field: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.format and self.format.lower().lstrip(".") not in WRITABLE:
+            raise InputError(f"--format must be one of {', '.join(WRITABLE)}, not {self.format!r}")
+
     @property
     def path(self) -> Path:
         name = Path(self.source.output_name)
@@ -47,8 +51,6 @@ class Output:
     def check(self, highest_code: int) -> None:
         """Refuse what could not be written. A class code is never wrapped."""
         source = self.source
-        if self.format and self.path.suffix[1:] not in WRITABLE:
-            raise InputError(f"--format must be one of {', '.join(WRITABLE)}, not {self.format!r}")
         if self.field is not None:
             if not re.fullmatch(r"[A-Za-z]\w{0,30}", self.field, re.ASCII) or self.field == "confidence":
                 raise InputError(f"--field takes a name of letters, digits and underscores, not {self.field!r}")

@@ -49,6 +49,12 @@ def test_an_output_that_is_an_input_is_refused(job):
             mmaad.train(job.scans, job.clicks, output)
 
 
+@pytest.mark.parametrize("setting", ["train_cfg.max_epoch", "model.backbone.widht", "data.voxel"])
+def test_a_misspelt_setting_is_named(job, tmp_path, setting):
+    with pytest.raises(mmaad.InputError, match=setting.split(".")[-1]):
+        mmaad.train(job.scans, job.clicks, tmp_path / "m.pth", cfg_options={setting: 3})
+
+
 def test_a_model_file_names_no_path_of_the_trainers(job):
     assert str(job.scans.parent) not in str(torch.load(job.model, weights_only=True)["meta"])
 

@@ -84,6 +84,15 @@ def test_every_shipped_segmentation_config_trains_and_validates(path, job, tmp_p
     assert 0 <= runner.message_hub.get_scalar("val/miou").current() <= 100
 
 
+def test_spawned_workers_draw_the_same_samples(job, tmp_path):
+    workers = {"train_dataloader.num_workers": 1, "env_cfg.mp_cfg.mp_start_method": "spawn"}
+    for name, more in (("alone", {}), ("spawned", workers)):
+        assert run(TRAIN, AADNET, "--work-dir", tmp_path / name, *as_flags(small(job, **more))).returncode == 0
+    torch.testing.assert_close(
+        *(weights(tmp_path / name / "epoch_1.pth") for name in ("alone", "spawned")), rtol=0, atol=0
+    )
+
+
 def test_the_baseline_is_blind_to_labels():
     config = read_config(ROOT / "configs/aadnet/pointnext-l_baseline_scans.py")
     assert config.train_dataloader.dataset.pipeline[0].point_level == "random"

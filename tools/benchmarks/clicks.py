@@ -20,6 +20,7 @@ from matplotlib.figure import Figure
 from tasks import ROUND, Task, load_task, mean_and_spread, print_table
 
 import mmaad
+from mmaad.evaluation.estimate import WORTHWHILE
 from mmaad.io.atomic import write_text
 
 BUDGETS = (100, 300, 1000)  # the last gets one seed
@@ -124,7 +125,14 @@ def report(benches: Sequence[Bench], seeds: int) -> None:
             for key in ("accuracy",)
         ]
         rows[bench.name] = [f"{np.mean(np.abs(error)):.1f} ({np.mean(error):+.1f})" for error in errors]
-    print_table(["error of mIoU (bias)", "of overall accuracy", "of a class's accuracy"], rows)
+        means = [np.mean([run["miou"] for run in bench.runs(seeds, count)]) for count in BUDGETS]
+        right = [
+            (run["estimate"]["gain"] >= WORTHWHILE) == (gain >= WORTHWHILE)
+            for count, gain in zip(BUDGETS, np.diff(means))
+            for run in bench.runs(seeds, count)
+        ]
+        rows[bench.name].append(f"{sum(right)} of {len(right)}")
+    print_table(["error of mIoU (bias)", "of overall accuracy", "of a class's accuracy", "outlook right"], rows)
     for bench in benches:
         runs = bench.runs(seeds, 300)
         print(

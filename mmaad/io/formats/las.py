@@ -161,6 +161,8 @@ class LasFile(ScanFile):
     @classmethod
     def write_new(cls, target: Path, columns: Columns, step: float | None = None) -> None:
         """LAS 1.4, with coordinates in multiples of `step`. A point without coordinates is marked as withheld."""
+        if (highest := np.nanmax(columns.get("classification", 0))) > 255:
+            raise InputError(f"{target}: LAS holds class codes up to 255, and cannot hold {highest:.0f}")
         xyz = np.column_stack([columns[axis] for axis in XYZ]).astype(np.float64)
         lost = ~np.isfinite(xyz).all(1)
         xyz[lost] = xyz[~lost].min(0) if not lost.all() else 0
@@ -179,6 +181,6 @@ class LasFile(ScanFile):
             values = columns[source].astype(np.uint16) * 257 if name in RGB else columns[source]
             if name == "intensity" and not ((values := np.nan_to_num(values)) == values.clip(0, 65535).round()).all():
                 values = np.rint((values - values.min()) * (65535 / (np.ptp(values) or 1)))
-            las[name] = values.astype(np.uint16) if name in known else values
+            las[name] = np.nan_to_num(values).clip(0).astype(np.uint16) if name in known else values
         with replacing(target) as partial, partial.open("wb") as stream:
             las.write(stream, do_compress=target.suffix.lower() == ".laz")
