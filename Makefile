@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
+OLD_PIP := .venv-mmdet3d/bin/python -m pip --disable-pip-version-check install --quiet
 
-.PHONY: install demo test
+.PHONY: install demo test test-mmdet3d
 
 install: .venv/installed
 
@@ -25,5 +26,16 @@ test: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(PIP) install --quiet -c constraints.txt mypy pytest ruff pye57 pypcd4 trimesh
+	$(PIP) install --quiet -c constraints.txt mypy pytest ruff playwright pye57 pypcd4 tensorboard trimesh
+	touch $@
+
+# MMDetection3D needs an old torch and a compiled mmcv, so it gets an environment of its own.
+test-mmdet3d: .venv-mmdet3d/installed
+	.venv-mmdet3d/bin/python -m pytest -p no:cacheprovider tests/projects/test_mmdet3d.py
+
+.venv-mmdet3d/installed: pyproject.toml
+	micromamba create --quiet -y -p $(CURDIR)/.venv-mmdet3d -c conda-forge python=3.10 'mmcv=2.1.0=cpu*' pip
+	$(OLD_PIP) 'numpy<2' 'setuptools<81' 'opencv-python-headless<4.12' mmdet==3.3.0 \
+		pandas pyquaternion cachetools trimesh plotly fire pytest -e .
+	$(OLD_PIP) --no-deps mmdet3d==1.4.0 nuscenes-devkit==1.2.0 lyft-dataset-sdk==0.0.8
 	touch $@

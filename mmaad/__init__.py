@@ -11,12 +11,15 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "mmaad.errors",
     "quiet": "mmaad.console",
+    "config_path": "mmaad.engine.configs",
     "demo": "mmaad.apis.demo",
     "evaluate": "mmaad.apis.evaluate",
     "inspect": "mmaad.apis.inspect",
+    "label": "mmaad.apis.label",
     "load": "mmaad.apis.model",
     "predict": "mmaad.apis.predict",
     "recommend": "mmaad.apis.recommend",
+    "show": "mmaad.apis.show",
     "simulate": "mmaad.apis.simulate",
     "train": "mmaad.apis.train",
 }

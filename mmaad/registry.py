@@ -8,15 +8,15 @@ from mmengine.registry import Registry
 from mmaad.errors import InputError
 
 
-def _child(parent: Registry, location: str) -> Registry:
-    return Registry(parent.name, parent=parent, scope="mmaad", locations=[location])
+def _child(parent: Registry, *locations: str) -> Registry:
+    return Registry(parent.name, parent=parent, scope="mmaad", locations=list(locations))
 
 
 DATASETS = _child(mmengine.DATASETS, "mmaad.datasets.registered")
 DATA_SAMPLERS = _child(mmengine.DATA_SAMPLERS, "mmaad.datasets.registered")
 TRANSFORMS = _child(mmengine.TRANSFORMS, "mmaad.datasets.transforms")
 MODELS = _child(mmengine.MODELS, "mmaad.models")
-METRICS = _child(mmengine.METRICS, "mmaad.evaluation.metric")
+METRICS = _child(mmengine.METRICS, "mmaad.evaluation.metric", "mmaad.evaluation.submission")
 HOOKS = _child(mmengine.HOOKS, "mmaad.engine.hooks")
 OPTIM_WRAPPERS = _child(mmengine.OPTIM_WRAPPERS, "mmaad.engine.precision")
 # Without a child of this scope, MMEngine warns each time that it builds one of these.

@@ -1,6 +1,9 @@
+import runpy
+import socket
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import laspy
 import numpy as np
@@ -41,3 +44,15 @@ def run(*arguments, **options):
 
 def as_flags(options):
     return ["--cfg-options", *(f"{key}={value}" for key, value in options.items())]
+
+
+def run_tool(name, *arguments):
+    """A script of `tools/`, in this process, which spares the imports."""
+    with mock.patch.object(sys, "argv", [name, *map(str, arguments)]):
+        runpy.run_path(str(ROOT / f"tools/{name}.py"), run_name="__main__")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

@@ -1,24 +1,19 @@
 """Write the points to label into a click file, with a config's recommender and a trained checkpoint."""
 
-import argparse
-
-from mmengine import DictAction
-
 import mmaad
+from mmaad.engine.arguments import settings_parser
 from mmaad.engine.configs import read_method
 from mmaad.errors import exit_on_bad_input
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("config", help="a config with a `recommender`")
+    parser = settings_parser(__doc__)
     parser.add_argument("checkpoint", nargs="?", help="the pretext model, if the recommender has one")
     parser.add_argument("--scans", nargs="+", help="files and folders (default: the config's data.scans)")
     parser.add_argument("--labels", default="clicks.csv", help="the click file to append to")
     parser.add_argument("--clicks", type=int, help="how many points, over all scans")
     parser.add_argument("--rate", type=float, help="or this fraction of each scan (default: the config's label_rate)")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--cfg-options", nargs="+", action=DictAction, metavar="K=V", help="override settings")
     args = parser.parse_args()
     config = read_method(args.config, args.cfg_options)
     mmaad.recommend(

@@ -6,5 +6,6 @@ default_hooks = dict(
     checkpoint=dict(type="CheckpointHook", interval=1, max_keep_ckpts=2),
 )
 env_cfg = dict(dist_cfg=dict(backend="nccl"))
+sync_bn = "torch"  # with several ranks, as in PointNeXt
 load_from = None
 resume = False

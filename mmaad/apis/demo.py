@@ -18,7 +18,8 @@ from mmaad.datasets.generated import write_generated
 from mmaad.datasets.rooms import ROOM_CLASSES, generate_room
 from mmaad.errors import InputError
 from mmaad.evaluation.confusion import Scores
-from mmaad.evaluation.picture import draw_room
+from mmaad.evaluation.picture import Panel, draw
+from mmaad.evaluation.render import View, class_colours, paint
 from mmaad.io.atomic import write_text
 from mmaad.io.clicks import ClickFile
 from mmaad.io.files import PathLike, open_scan
@@ -49,7 +50,13 @@ def demo(
     write_text(folder / "scores.json", json.dumps(asdict(scores), indent=1))
     rows = np.array([click.index for click in ClickFile.read(labels).clicks() if click.scan == scans[0].name])
     truth, predicted = open_scan(scans[0]).read_classes(), open_scan(classified[0]).read_classes()
-    names = {code: name for name, code in ROOM_CLASSES.items()}
-    draw_room(folder / "result.png", open_scan(scans[0]).read(), rows, truth, predicted, names)
+    scan, colours = open_scan(scans[0]).read(), class_colours(ROOM_CLASSES.values())
+    view = View.of(scan.xyz)
+    panels = [
+        Panel("Scan and clicks", view, scan.colour() / 255, rows, paint(truth[rows], colours)),
+        Panel("Predicted", view, paint(predicted, colours)),
+        Panel("Truth", view, paint(truth, colours)),
+    ]
+    draw(folder / "result.png", panels, {name: colours[code] for name, code in ROOM_CLASSES.items()})
     say(f"{scores}\nThe results are in {folder}: classified/, result.png and scores.json")
     return scores

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 
 from mmaad.datasets.tiling import Outline, check_usable, cut
@@ -15,6 +16,7 @@ from mmaad.errors import InputError
 from mmaad.evaluation.estimate import Estimate
 from mmaad.io.arrays import is_cloud, open3d_arrays
 from mmaad.io.files import PathLike
+from mmaad.io.outputs import pictured_rows
 from mmaad.io.scan import Scan
 
 TILE_POINTS = 800_000
@@ -88,6 +90,7 @@ class Model:
         codes: np.ndarray,
         confidence: np.ndarray | None,
         *,
+        entropy: np.ndarray | None = None,
         source: str = "the cloud",
         border: Iterable[Scan] = (),
         anchors: Sequence[int] = (),
@@ -97,7 +100,8 @@ class Model:
         """Fill `codes` and `confidence` (N,) for a scan that arrives in chunks, tile by tile.
 
         `border` is context from other files, `anchors` are rows for LabelAttention, and `source` names the scan
-        in errors. `advance` is told each tile's number of points.
+        in errors. `advance` is told each tile's number of points. `entropy` is filled for the rows of
+        `pictured_rows`, from 0 to 255 for an even vote.
         """
         boxes, table = [box for box, _ in outline.split(self.tile_points)], np.array(list(self.classes))
         usable = (part for part in border if outline.sample.channels.keys() <= part.channels.keys())
@@ -108,6 +112,11 @@ class Model:
             codes[tile.rows[own]] = table[predicted.pts_semantic_mask.cpu().numpy()[own]]
             if confidence is not None:
                 confidence[tile.rows[own]] = predicted.confidence.cpu().numpy()[own]
+            if entropy is not None:
+                step = pictured_rows(len(codes)).step
+                at = np.flatnonzero(own & (tile.rows % step == 0))
+                nats = torch.special.entr(predicted.probabilities[at]).sum(1).cpu().numpy()
+                entropy[tile.rows[at] // step] = np.rint(255 * nats / np.log(len(table))).clip(0, 255)
             advance(int(own.sum()))
 
 

@@ -15,7 +15,7 @@ from mmaad.errors import InputError
 from mmaad.io.atomic import check_outputs
 from mmaad.io.files import PathLike, Paths, ScanFile, Words, find_scans
 from mmaad.io.formats.base import class_counts, has_class
-from mmaad.io.outputs import claim_output, finish_output, is_finished, is_replaceable, own_outputs
+from mmaad.io.outputs import claim_output, finish_output, is_finished, is_replaceable, own_outputs, pictured_rows
 from mmaad.io.scan import missing_channel
 from mmaad.io.writing import Output
 
@@ -86,12 +86,14 @@ def _predict_one(
         return None
     codes = np.zeros(file.header.count, np.uint16)
     sureness = np.zeros(len(codes), np.float32) if confidence else None
+    entropy = np.zeros(len(pictured_rows(len(codes))), np.uint8)
     border = borrow_border(file, neighbours, model.margin)
     model.classify(
         file.scan_chunks(),
         outline_of(file),
         codes,
         sureness,
+        entropy=entropy,
         source=str(file.path),
         border=border,
         anchors=anchors,
@@ -104,7 +106,7 @@ def _predict_one(
         sureness[kept] = 1
     claim_output(output.path)
     output.write(codes, sureness)
-    finish_output(output.path, origin)
+    finish_output(output.path, origin, entropy)
     return Counter(
         {code: n for code, n in class_counts(existing).items() if code and code not in file.keep and not output.field}
     )

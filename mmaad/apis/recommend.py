@@ -1,7 +1,7 @@
 """Choose the points to label."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,40 +14,28 @@ from mmaad.datasets.labels import Labels, answers_so_far
 from mmaad.errors import InputError
 from mmaad.io.atomic import check_outputs
 from mmaad.io.clicks import ClickFile
-from mmaad.io.files import PathLike, Paths, ScanFile, Words, find_scans
+from mmaad.io.files import PathLike, Paths, Words, find_scans
 from mmaad.io.outputs import claim_output, own_outputs
 
 if TYPE_CHECKING:
-    from mmaad.recommenders import Recommender
-
-
-def _build(
-    method: PathLike, files: Sequence[ScanFile], checkpoint: PathLike | None, seed: int, options: Mapping[str, Any]
-) -> "Recommender":
-    """The config's `recommender`. If the config also has a model and no checkpoint is given, that is trained first."""
-    from mmaad.engine.configs import read_method
-    from mmaad.engine.resolve import resolve
-    from mmaad.registry import RECOMMENDERS, build_part
-
-    config, paths = read_method(method, options), [file.path for file in files]
-    if checkpoint:
-        return build_part(RECOMMENDERS, config.recommender, checkpoint=checkpoint)
-    if "data" in config:
-        config.data.update(scans=paths, reading={"columns": files[0].given_columns, "keep": files[0].keep})
-    if "model" not in config:
-        return build_part(RECOMMENDERS, resolve(config).recommender)
-    from mmaad.engine.fit import fit
-
-    config.merge_from_dict({"randomness.seed": seed})
-    with tempfile.TemporaryDirectory() as folder:
-        fit(resolve(config), files, Path(folder, "pretext.pth"), Path(folder))
-        return build_part(RECOMMENDERS, config.recommender, checkpoint=Path(folder, "pretext.pth"))
+    from mmaad.datasets.scenes import Scene
 
 
 def _class_to_find(find: int | str, known: Labels | None, path: Path) -> int:
     if known is None or (code := known.table.codes([str(find)], invent=False)[0]) not in known.codes:
         raise InputError(f"{path}: has no answer of class {find}, so there is nothing to find lookalikes of")
     return known.codes.index(code)
+
+
+def _budgets(scenes: Sequence["Scene"], clicks: int | None, rate: float) -> list[int]:
+    free = [int(np.count_nonzero(scene.free)) for scene in scenes]
+    if (1 if clicks is None else clicks) > sum(free):
+        raise InputError(
+            f"{clicks or 1:,} clicks are more than the {counted(sum(free), 'point')} that can still be asked"
+        )
+    if clicks is None:
+        return [min(most, count_for_rate(rate, len(scene))) for most, scene in zip(free, scenes)]
+    return share_out(clicks, free)
 
 
 def recommend(
@@ -89,8 +77,10 @@ def recommend(
             raise InputError(f"{export}: is the click file, or a file that mmaad did not export; choose another name")
     asked = ClickFile.read_or_start(path).clicks()
 
-    from mmaad.datasets.pool import is_small, varied_pool
+    from mmaad.datasets.pool import Plan, is_small, varied_pool
     from mmaad.datasets.scenes import read_clicks, read_scenes
+    from mmaad.engine.configs import read_method
+    from mmaad.recommenders.building import build_recommender
 
     matches = read_clicks(files, path if asked else None)
     answered = any(click.is_label for matched in matches.values() for click, _ in matched)
@@ -99,26 +89,30 @@ def recommend(
         if method != "rounds":
             raise InputError("--find works with --method rounds only")
         options["recommender.find"] = _class_to_find(find, known, path)
-    scenes = read_scenes(varied_pool(files, matches), known, matches)
-    free = [int(np.count_nonzero(scene.free)) for scene in scenes]
-    if rate and not is_small(files):
-        clicks = sum(count_for_rate(rate, file.header.count) for file in files)
-    if (clicks or 1) > sum(free):
-        raise InputError(
-            f"{clicks or 1:,} clicks are more than the {counted(sum(free), 'point')} that can still be asked"
-        )
-    budgets = (
-        share_out(clicks, free) if clicks else [min(n, count_for_rate(rate or 0, len(s))) for n, s in zip(free, scenes)]
-    )
-    recommender = _build(method, files, checkpoint, seed, options)
-    picks = recommender(scenes, budgets, np.random.default_rng([seed, len(asked)]))
+    config = read_method(method, options)
+    plans: list[Plan]
+    if size := config.get("scans_at_once"):
+        plans = [dict.fromkeys(files[start : start + size]) for start in range(0, len(files), size)]
+    else:
+        plans = [varied_pool(files, matches)]
+        if rate and not is_small(files):
+            clicks = sum(count_for_rate(rate, file.header.count) for file in files)
+    shares = share_out(clicks, [sum(file.header.count for file in plan) for plan in plans]) if clicks else []
+    recommender, rng = None, np.random.default_rng([seed, len(asked)])
+    picks: list[tuple[str, int, np.ndarray]] = []
+    for plan, share in zip_longest(plans, shares):
+        if share != 0:
+            scenes = read_scenes(plan, known, matches)
+            budgets = _budgets(scenes, share, rate or 0)
+            recommender = recommender or build_recommender(config, files, checkpoint, seed)
+            for scene, rows in zip(scenes, recommender(scenes, budgets, rng)):
+                picks += zip([scene.file.name] * len(rows), scene.rows[rows], scene.scan.xyz[rows])
     with ClickFile.editing(path) as file:
-        taken, added = {(click.scan, click.index) for click in file.clicks()[len(asked) :]}, 0  # by another process
-        for scene, rows in zip(scenes, picks):
-            for row in rows:
-                if (scene.file.name, scene.rows[row]) not in taken:
-                    file.append(scene.file.name, scene.rows[row], scene.scan.xyz[row])
-                    added += 1
+        taken = {(click.scan, click.index) for click in set(file.clicks()) - set(asked)}  # by another process
+        picks = [pick for pick in picks if pick[:2] not in taken]
+        for pick in picks:
+            file.append(*pick)
+    added = len(picks)
     say(f"Added {counted(added, 'point')} to label to {path}")
     if export:
         claim_output(Path(export))

@@ -1,6 +1,7 @@
 """Each command calls the function of the same name in `mmaad`."""
 
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -75,6 +76,23 @@ def recommend(
         checkpoint=checkpoint,
         seed=seed,
         cfg_options=parse_settings(cfg_options),
+    )
+
+
+@app.command()
+def label(
+    scans: Scans,
+    labels: Labels,
+    classes: Classes = None,
+    port: Annotated[int | None, Option(help="On loopback. The default is 8765, or else a free one.")] = None,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the page's address.")] = False,
+    seed: Seed = 0,
+    columns: Columns = None,
+    keep: Keep = None,
+) -> None:
+    """Label recommended points in the browser, one key a point."""
+    mmaad.label(
+        scans, labels, classes=classes, port=port, browser=not no_browser, seed=seed, columns=columns, keep=keep
     )
 
 
@@ -166,13 +184,31 @@ def evaluate(
     truth: Annotated[list[Path], Option(metavar="SCAN...", help="The scans with their true classes.")],
     classes: Classes = None,
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
+    report: Annotated[
+        Path | None, Option(metavar="[HTML]", help="Also write a page with pictures: report.html.")
+    ] = None,
     field: Field = None,
     columns: Columns = None,
     keep: Keep = None,
 ) -> None:
     """Score predictions against true classes."""
-    scores = mmaad.evaluate(predictions, truth, field=field, columns=columns, keep=keep, classes=classes)
+    scores = mmaad.evaluate(predictions, truth, field=field, columns=columns, keep=keep, classes=classes, report=report)
     print(json.dumps(asdict(scores), indent=1) if as_json else scores)
+    if report:
+        print(f"Wrote {report}", file=sys.stderr)
+
+
+@app.command()
+def show(
+    scan: Annotated[Path, Argument(metavar="SCAN", show_default=False)],
+    labels: Annotated[Path | None, Option(metavar="CSV", help="Mark this click file's answers.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="PNG", help="Save a picture instead.")] = None,
+    field: Field = None,
+    columns: Columns = None,
+    keep: Keep = None,
+) -> None:
+    """Show a scan coloured by class, in Open3D's window or as a picture."""
+    mmaad.show(scan, labels=labels, output=output, field=field, columns=columns, keep=keep)
 
 
 @app.command()

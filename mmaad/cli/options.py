@@ -21,15 +21,18 @@ _LISTS = ("--truth", "--cfg-options")
 
 
 def spread_lists(arguments: list[str]) -> list[str]:
-    """Repeat a list option before each of its values, since the parser takes one value an option."""
+    """Repeat a list option before each of its values, since the parser takes one value an option.
+
+    A bare `--report` gets its default.
+    """
     spread: list[str] = []
     option = None
-    for argument in arguments:
+    for argument, following in zip(arguments, [*arguments[1:], "-"]):
         if argument.startswith("-"):
             option = argument if argument in _LISTS else None
         elif option and spread[-1] != option:
             spread.append(option)
-        spread.append(argument)
+        spread.append("--report=report.html" if argument == "--report" and following.startswith("-") else argument)
     return spread
 
 

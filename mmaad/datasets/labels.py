@@ -59,10 +59,12 @@ def class_indices(values: np.ndarray, codes: Sequence[int]) -> np.ndarray:
 
 
 def _codes(answers: Answers) -> list[int]:
-    return np.unique(np.concatenate([codes for _, codes in answers.values()])).tolist()
+    return sorted({code for _, codes in answers.values() for code in np.unique(codes).tolist()})
 
 
-def _from_clicks(scans: Sequence[ScanFile], path: Path, table: ClassTable, entries: list[str]) -> Answers:
+def _from_clicks(
+    scans: Sequence[ScanFile], path: Path, table: ClassTable, entries: list[str], needed: bool = True
+) -> Answers:
     clicks = [click for click in ClickFile.read(path).clicks() if click.is_label]
     if not clicks:
         raise InputError(f"{path}: has no answered clicks; fill in its 'class' column")
@@ -78,7 +80,7 @@ def _from_clicks(scans: Sequence[ScanFile], path: Path, table: ClassTable, entri
                 both = f"{other.answer!r} and {click.answer!r}"
                 raise InputError(f"{path}, rows {other.row} and {click.row}: give one point two classes, {both}")
         answers[name] = np.array(list(first)), np.array([codes[click] for click in first.values()])
-    if not answers:
+    if needed and not answers:
         raise InputError(f"{path}: none of its answered clicks is on the scans that were passed")
     return answers
 
@@ -106,10 +108,10 @@ def _from_class_field(scans: Sequence[ScanFile], listed: bool) -> Answers:
     return answers
 
 
-def answers_so_far(scans: Sequence[ScanFile], clicks: Path) -> Labels:
-    """The labels of a click file that has some, however few classes they cover."""
+def answers_so_far(scans: Sequence[ScanFile], clicks: Path, needed: bool = True) -> Labels:
+    """The labels of a click file that has some, in however few classes. Unless `needed`, all may be elsewhere."""
     table = ClassTable(scans, clicks)
-    answers = _from_clicks(scans, clicks, table, [])
+    answers = _from_clicks(scans, clicks, table, [], needed)
     return Labels(_codes(answers), table, answers)
 
 

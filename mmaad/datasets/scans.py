@@ -11,9 +11,9 @@ from torch.utils.data import Dataset
 from mmaad.console import quiet, track
 from mmaad.datasets import IGNORE_INDEX
 from mmaad.datasets.labels import class_indices, load_labels
-from mmaad.datasets.pipeline import Pipeline, Sample
+from mmaad.datasets.pipeline import Pipeline, Sample, Steps
 from mmaad.datasets.pool import around_labels, varied_pool
-from mmaad.datasets.sampler import Draw
+from mmaad.datasets.sampler import rng_for
 from mmaad.datasets.scenes import Scene, file_scenes, read_clicks, read_scenes
 from mmaad.datasets.transforms.sample import keep_rows
 from mmaad.io.classes import ClassList, ClassTable, class_entries
@@ -21,7 +21,6 @@ from mmaad.io.files import PathLike, Paths, find_scans
 from mmaad.ops.kdtree import KdTree
 from mmaad.registry import DATASETS
 
-Steps = Sequence[dict[str, Any]]
 Reading = dict[str, Any] | None  # `columns` and `keep`, as the verbs take them
 _MOST_BYTES = 1_400_000_000  # of prepared points; beyond that, only those nearest to labels are held
 _ORDINARY = 40_000  # points that stand for all in an estimate of quality
@@ -81,7 +80,7 @@ class _TrainingSet(Dataset[Sample]):
         return self.samples or self.repeats * len(self.scenes)
 
     def __getitem__(self, index: int) -> Sample:
-        rng = np.random.default_rng(index.seed if isinstance(index, Draw) else np.random.randint(1 << 31))
+        rng = rng_for(index)
         scene = rng.choice(len(self.scenes), p=self.chances) if self.samples else index % len(self.scenes)
         return self.pipeline({**self.scenes[scene], "rng": rng, "inverse": None})
 

@@ -9,11 +9,17 @@ from mmengine import Config, DictAction
 from mmaad.engine.configs import read_config
 
 
-def config_parser(description: str | None) -> argparse.ArgumentParser:
+def settings_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("config", help="the config file")
-    parser.add_argument("--work-dir", help="for logs and checkpoints (default: the config's, else work_dirs/<config>)")
     parser.add_argument("--cfg-options", nargs="+", action=DictAction, metavar="K=V", help="override settings")
+    return parser
+
+
+def config_parser(description: str | None) -> argparse.ArgumentParser:
+    """For the scripts that start a Runner."""
+    parser = settings_parser(description)
+    parser.add_argument("--work-dir", help="for logs and checkpoints (default: the config's, else work_dirs/<config>)")
     parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], default="none")
     parser.add_argument("--local_rank", "--local-rank", type=int, default=0)
     return parser

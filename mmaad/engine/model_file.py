@@ -15,7 +15,16 @@ from mmaad.errors import InputError
 from mmaad.registry import MODELS, TRANSFORMS
 
 FORMAT_VERSION = 1
-_LOCAL = {"scans", "labels", "anchors", "work_dir", "load_from", "init_cfg"}  # paths on the trainer's machine
+_LOCAL = {
+    "scans",
+    "labels",
+    "anchors",
+    "root",
+    "scene_list",
+    "work_dir",
+    "load_from",
+    "init_cfg",
+}  # the trainer's paths
 
 
 def _portable(value: Any) -> Any:

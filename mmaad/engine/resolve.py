@@ -1,7 +1,8 @@
 """Fill a config in from its scans.
 
 A config for scans has a `data` block, and refers to it with strings such as "data.voxel_size". Resolving
-measures what the block leaves as None, replaces those strings, and gives an ordinary config.
+measures what the block leaves as None, replaces those strings, and gives an ordinary config. A block that names a
+`benchmark` has nothing to measure, and may hold any key that the config refers to.
 """
 
 import copy
@@ -16,6 +17,7 @@ import torch
 from mmengine import Config
 
 from mmaad.console import counted, say
+from mmaad.datasets.benchmarks import benchmark_named
 from mmaad.datasets.labels import load_labels
 from mmaad.datasets.pipeline import Pipeline
 from mmaad.datasets.pool import varied_pool
@@ -80,7 +82,7 @@ def _measure(data: Mapping[str, Any], supervised: bool) -> dict[str, Any]:
 
 
 def _class_facts(info: Mapping[str, Any]) -> dict[str, Any]:
-    counts = np.array(info["label_counts"])
+    counts = np.array(info.get("label_counts") or [1] * len(info["codes"]))  # a benchmark's model has no counts
     weights = counts**-0.5
     return {
         "classes": [
@@ -98,6 +100,40 @@ def _input_width(config: Mapping[str, Any]) -> int:
     return int(Pipeline(steps)({"scan": scan})["points"].shape[1]) - 3
 
 
+def _refers_to(settings: Mapping[str, Any], key: str) -> bool:
+    return _substitute(settings, {key: 0}) != settings
+
+
+def _scan_facts(
+    settings: dict[str, Any], data: Mapping[str, Any], metainfo: Mapping[str, Any] | None
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The `metainfo`, and the value of each key that the config may refer to."""
+    if unknown := data.keys() - set(_SETTINGS):
+        raise InputError(f"data.{unknown.pop()}: is not a setting; there are {', '.join(_SETTINGS)}")
+    info = dict(metainfo or _measure(data, supervised=_refers_to(settings, "num_classes")))
+    facts = {**{key: _absolute(data[key]) for key in _PATHS}, **info, **(_class_facts(info) if "codes" in info else {})}
+    facts["reading"] = data["reading"]
+    if sizes := settings.pop("sizes", None):
+        large = torch.cuda.is_available() or sum(info["label_counts"]) >= _MANY_LABELS
+        if info.setdefault("size", data["size"] or ("large" if large else "small")) not in sizes:
+            raise InputError(f"data.size: must be one of {', '.join(sizes)}")
+        facts.update(sizes[info["size"]])
+    return info, facts
+
+
+def _benchmark_facts(settings: dict[str, Any], data: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    if unused := [
+        k for k, v in data.items() if v not in (None, False) and k != "radius" and not _refers_to(settings, k)
+    ]:
+        raise InputError(f"data.{unused[0]}: is not a setting of this config")
+    benchmark = benchmark_named(data["benchmark"])
+    info = {"channels": list(benchmark.channels), "voxel_size": data["voxel_size"], "radius": data["radius"]}
+    if _refers_to(settings, "num_classes"):
+        info.update(codes=benchmark.codes, names=list(benchmark.classes))
+    paths = {key: _absolute(data.get(key)) for key in ("root", "scene_list", *_PATHS)}
+    return info, {**data, **paths, **info, "num_classes": len(benchmark.classes)}
+
+
 def resolve(config: Config, metainfo: Mapping[str, Any] | None = None) -> Config:
     """The ordinary config that `config` stands for. One without a `data` block is returned as it is.
 
@@ -109,19 +145,10 @@ def resolve(config: Config, metainfo: Mapping[str, Any] | None = None) -> Config
     data = {**dict.fromkeys(_SETTINGS), **settings.pop("data")}
     if _substitute(settings, data) == settings:
         raise InputError("this config is already resolved, so `data` has no effect; set the keys where they are used")
-    if unknown := data.keys() - set(_SETTINGS):
-        raise InputError(f"data.{unknown.pop()}: is not a setting; there are {', '.join(_SETTINGS)}")
     for key in ("voxel_size", "radius"):
         if data[key] is not None and not (isinstance(data[key], int | float) and data[key] > 0):
             raise InputError(f"data.{key}: must be a positive length in metres, not {data[key]!r}")
-    info = dict(metainfo or _measure(data, supervised=_substitute(settings, {"num_classes": 0}) != settings))
-    facts = {**{key: _absolute(data[key]) for key in _PATHS}, **info, **(_class_facts(info) if "codes" in info else {})}
-    facts["reading"] = data["reading"]
-    if sizes := settings.pop("sizes", None):
-        large = torch.cuda.is_available() or sum(info["label_counts"]) >= _MANY_LABELS
-        if info.setdefault("size", data["size"] or ("large" if large else "small")) not in sizes:
-            raise InputError(f"data.size: must be one of {', '.join(sizes)}")
-        facts.update(sizes[info["size"]])
+    info, facts = _benchmark_facts(settings, data) if "benchmark" in data else _scan_facts(settings, data, metainfo)
     settings = _substitute(settings, facts)
     if "model" not in settings:
         return Config(settings)
@@ -130,7 +157,8 @@ def resolve(config: Config, metainfo: Mapping[str, Any] | None = None) -> Config
     geometry = build_part(MODELS, settings["model"]["backbone"]).geometry
     settings = _substitute(settings, {"geometry": asdict(geometry)})
     radii = ", ".join(f"{geometry.radius * 2**step:g}" for step in range(len(geometry.strides)))
-    say(f"Voxel {info['voxel_size']:g} m; radii {radii} m; channels: {', '.join(info['channels']) or 'none'}")
+    radii = f"radii {radii} m; " if radii and geometry.sampler != "random" else ""
+    say(f"Voxel {info['voxel_size']:g} m; {radii}channels: {', '.join(info['channels']) or 'none'}")
     for loop in ("val", "test"):
         if not (settings.get(f"{loop}_dataloader") or {}).get("dataset", {}).get("scans", True):
             settings.update({f"{loop}_{part}": None for part in ("dataloader", "cfg", "evaluator")})

@@ -10,16 +10,19 @@ import numpy as np
 import torch
 from mmengine import Config
 from mmengine.device import get_device
-from mmengine.dist import is_distributed, is_main_process, master_only
+from mmengine.dist import get_world_size, is_distributed, is_main_process, master_only
 from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper, revert_sync_batchnorm
 from torch import nn
 
 from mmaad.console import say
+from mmaad.datasets.inert import check_info_files
 from mmaad.engine.checkpoints import load_weights, save_weights
+from mmaad.engine.launch import check_launcher, start_on_cpus
 from mmaad.engine.model_file import describe_model
 from mmaad.engine.work_dir import check_work_dir, latest_checkpoint, record_run
 from mmaad.errors import InputError
+from mmaad.ops.statistics import pool_batch_norms
 
 try:
     from mmengine.runner import Runner as BaseRunner
@@ -53,15 +56,33 @@ class Runner(BaseRunner):
         return self.model.module if is_model_wrapper(self.model) else self.model
 
     def setup_env(self, env_cfg: dict[str, Any]) -> None:
-        if self.launcher == "pytorch" and get_device() == "cpu" and not is_distributed():
-            torch.distributed.init_process_group("gloo")
+        if self.distributed and not is_distributed():
+            check_launcher(self.launcher)
+            if get_device() == "cpu":
+                start_on_cpus(self.launcher)
         # MMEngine would force "fork" on the whole process, which is unsafe on macOS.
         super().setup_env({"mp_cfg": {"mp_start_method": multiprocessing.get_start_method()}, **env_cfg})
 
     def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: nn.Module) -> nn.Module:
         if self.distributed and get_device() == "cpu":
-            return MMDistributedDataParallel(module=revert_sync_batchnorm(model), broadcast_buffers=False)
+            model = pool_batch_norms(model) if self.cfg.get("sync_bn") else revert_sync_batchnorm(model)
+            unused = self.cfg.get("find_unused_parameters", False)
+            return MMDistributedDataParallel(module=model, broadcast_buffers=False, find_unused_parameters=unused)
         return super().wrap_model(model_wrapper_cfg, model)
+
+    @staticmethod
+    def build_dataloader(dataloader: Any, *args: Any, **kwargs: Any) -> Any:
+        """A loader may have a `total_batch_size`, which the ranks share, in place of each rank's `batch_size`."""
+        check_info_files(dataloader.get("dataset") if isinstance(dataloader, dict) else None)
+        if isinstance(dataloader, dict) and "total_batch_size" in dataloader:
+            dataloader = dict(dataloader)
+            total, ranks = dataloader.pop("total_batch_size"), get_world_size()
+            if "batch_size" in dataloader:
+                raise InputError("this loader has a total_batch_size; set that, and not batch_size")
+            if total % ranks:
+                raise InputError(f"{ranks} ranks cannot share a total_batch_size of {total} evenly")
+            dataloader["batch_size"] = total // ranks
+        return BaseRunner.build_dataloader(dataloader, *args, **kwargs)
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         logger = super().build_logger(*args, **kwargs)

@@ -17,7 +17,9 @@ from mmaad.io.clicks import ClickFile
 
 CONFIG_NAME = "config.py"
 _IDENTITY = "run.json"
-_FREE = re.compile(r"(work_dir|resume|load_from|launcher|log_level|\w+\.(num_workers|persistent_workers|pin_memory))")
+_FREE = re.compile(
+    r"work_dir|resume|load_from|launcher|log_level|visualizer.*|\w+\.(num_workers|persistent_workers|pin_memory)"
+)
 
 
 def _flatten(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

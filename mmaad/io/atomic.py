@@ -57,3 +57,10 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         folder = next(parent for parent in output.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(f"{output}: cannot be written, because {folder} is not a writable folder")
+
+
+def check_named(output: Path, suffix: str, inputs: Iterable[Path] = ()) -> None:
+    """`check_outputs` for a picture or a page. Its suffix must fit, so that a slip cannot replace a scan."""
+    if output.suffix.lower() != suffix:
+        raise InputError(f"{output}: must end in {suffix}")
+    check_outputs([output], inputs)

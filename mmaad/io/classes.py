@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from mmaad.errors import InputError
-from mmaad.io.clicks import SKIP, lock_clicks
+from mmaad.io.clicks import SKIP, ClickFile, lock_clicks
 from mmaad.io.files import ScanFile
 from mmaad.io.sheet import Sheet, as_text
 from mmaad.io.writing import check_code
@@ -109,6 +109,31 @@ class ClassTable:
     def name(self, code: int) -> str:
         """The name that the user gave this code, or the code as text."""
         return next((name for name, held in self._named.values() if held == code), str(code))
+
+    @property
+    def named_codes(self) -> list[int]:
+        """In the order that they were named."""
+        return list(dict.fromkeys(code for _, code in self._named.values()))
+
+    def rename(self, code: int, name: str) -> None:
+        """In the table and in the click file's rows. An interruption leaves both names valid."""
+        assert self._clicks is not None
+        name = name.strip()
+        if not _key(name) or _split(name)[1] is not None:
+            raise InputError(f"{name!r} is not a name: a class keeps its code")
+        with lock_clicks(self._clicks):
+            self._define(name, code)
+            self.save()
+            with ClickFile.editing(self._clicks) as file:
+                clicks = [click for click in file.clicks() if click.is_label]
+                for click, held in zip(clicks, self.codes([click.answer for click in clicks])):
+                    if held == code:
+                        file.answer(click, name)
+            sheet = self._load()
+            first, *others = (row for row in sheet.records() if _as_code(sheet.cell(row, "code")) == code)
+            sheet.set(first, "name", as_text(name))
+            sheet.rows = [cells for row, cells in enumerate(sheet.rows) if row not in others]
+            sheet.write(table_path(self._clicks))
 
     def save(self) -> None:
         """Add new names to the table beside the click file, so that they keep their codes."""

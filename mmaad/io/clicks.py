@@ -110,6 +110,10 @@ class ClickFile:
     def answer(self, click: Click, answer: str) -> None:
         self._sheet.set(click.row - 1, "class", as_text(answer))
 
+    def remove(self, click: Click) -> None:
+        """The rows below it move up, so their `Click`s are void."""
+        del self._sheet.rows[click.row - 1]
+
     def export_open(self, target: Path) -> int:
         """Write the unanswered points for CloudCompare, which shows the last column as their labels."""
         points = [click for click in self.clicks() if not click.answer]

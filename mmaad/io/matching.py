@@ -39,7 +39,8 @@ def _candidates(clicks: Sequence[Click], scans: Sequence[ScanFile]) -> dict[str,
     return found
 
 
-def _fits(click: Click, xyz: np.ndarray) -> np.ndarray:
+def fits(click: Click, xyz: np.ndarray) -> np.ndarray:
+    """Whether each point (..., 3) is the click's, to the precision that it is written in."""
     return (np.abs(xyz - click.xyz) <= np.add(click.tolerance, _SLACK)).all(-1)
 
 
@@ -58,7 +59,7 @@ def _search(clicks: Sequence[Click], scan: ScanFile, path: Path) -> dict[Click, 
             tree = cKDTree(finite.xyz, balanced_tree=False, compact_nodes=False)
             for n, hits in zip(near.tolist(), tree.query_ball_point(places[near], reach[near], p=np.inf)):
                 fitting[clicks[n]] += [
-                    (offset + rows[i], finite.xyz[i].copy()) for i in sorted(hits) if _fits(clicks[n], finite.xyz[i])
+                    (offset + rows[i], finite.xyz[i].copy()) for i in sorted(hits) if fits(clicks[n], finite.xyz[i])
                 ]
     found = {}
     for click, points in fitting.items():
@@ -75,7 +76,7 @@ def _locate(clicks: Sequence[Click], scan: ScanFile, path: Path) -> list[int | N
     """Each click's row in the scan: its own index if that fits, else the nearest point that fits."""
     hinted = {click: click.index for click in clicks if click.index is not None and click.index < scan.header.count}
     places = scan.read_rows(np.array(list(hinted.values()))) if hinted else ()
-    found = {click: row for (click, row), xyz in zip(hinted.items(), places) if _fits(click, xyz)}
+    found = {click: row for (click, row), xyz in zip(hinted.items(), places) if fits(click, xyz)}
     if rest := [click for click in clicks if click not in found]:
         found.update(_search(rest, scan, path))
     return [found.get(click) for click in clicks]

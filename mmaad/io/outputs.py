@@ -1,14 +1,18 @@
 """The record that a folder keeps of mmaad's predictions in it: one hidden note a file.
 
 It lets a folder search skip them, `predict` replace its own earlier files and no others, and a rerun skip what is done.
+Beside each note is the entropy of a sample of the points, for the report.
 """
 
 from collections.abc import Iterable
 from pathlib import Path
 
-from mmaad.io.atomic import write_text
+import numpy as np
+
+from mmaad.io.atomic import write_bytes, write_text
 
 _NOTES = ".mmaad"
+_PICTURED = 200_000
 
 
 def _note(path: Path) -> Path:
@@ -37,8 +41,21 @@ def claim_output(path: Path) -> None:
     write_text(_note(path), "")
 
 
-def finish_output(path: Path, origin: str) -> None:
+def pictured_rows(count: int) -> range:
+    """The rows of a scan that a report shows."""
+    return range(0, count, -(-count // _PICTURED))
+
+
+def read_entropy(path: Path) -> np.ndarray | None:
+    """In 0-1 for the `pictured_rows` of a prediction; None if mmaad did not write that as it is."""
+    saved = _note(path).with_suffix(".entropy")
+    whole = saved.exists() and _note(path).exists() and _note(path).read_bytes().endswith(_stamp(path, ""))
+    return np.fromfile(saved, np.uint8) / 255 if whole else None
+
+
+def finish_output(path: Path, origin: str, entropy: np.ndarray) -> None:
     """Note that `path` is whole, and was made from `origin`: a digest of the model, the inputs and the options."""
+    write_bytes(_note(path).with_suffix(".entropy"), entropy.tobytes())
     write_text(_note(path), _stamp(path, origin).decode())
 
 

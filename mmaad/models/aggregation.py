@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmaad.models.layers import Unit, units
-from mmaad.ops.fused import fused_max, track_statistics
+from mmaad.ops.fused import fused_max
 from mmaad.ops.neighbourhood import Neighbourhood
+from mmaad.ops.statistics import as_affine, batch_statistics
 
 _EDGE_CHUNK = 1 << 20  # elements of a tensor over edges at prediction
 
@@ -55,15 +56,16 @@ class Aggregation(nn.Module):
         """`δ(d) weightᵀ`. δ's second unit is affine, so it folds into `weight`, and δ itself is never formed."""
         inner, outer = cast(list[Unit], self.delta)
         hidden, w, norm = inner(edges.offsets.flatten(0, 1)), outer.linear.weight, outer.norm
-        mean, variance = cast(tuple[Tensor, Tensor], (norm.running_mean, norm.running_var))
+        statistics: tuple[Tensor, ...] = ()
         if norm.training:
             with torch.autocast(hidden.device.type, enabled=False):
                 centre = hidden.to(w.dtype).mean(0)
                 h = hidden - centre.detach()  # the covariance does not depend on the centre, to first order
-                mean, variance = w @ centre, (w @ (h.T @ h / len(h)) * w).sum(1).clamp_min(0)
-            track_statistics(norm, mean, variance, len(h))
-        scale = norm.weight * torch.rsqrt(variance + norm.eps)
-        return F.linear(hidden, (weight * scale) @ w, weight @ (norm.bias - mean * scale))
+                statistics = batch_statistics(
+                    norm, w @ centre, (w @ (h.T @ h / len(h)) * w).sum(1).clamp_min(0), len(h)
+                )
+        scale, shift = as_affine(norm, *statistics)
+        return F.linear(hidden, (weight * scale) @ w, weight @ shift)
 
     def _pool(self, edges: Neighbourhood, first_map: Callable[[Neighbourhood], Tensor]) -> Tensor:
         """The rest, given the first unit's linear output on edges. Prediction goes in cache-sized chunks."""

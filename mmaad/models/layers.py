@@ -15,7 +15,7 @@ class Unit(nn.Module):
         super().__init__()
         self.linear = nn.Linear(in_channels, out_channels, bias=False)
         self.norm = nn.BatchNorm1d(out_channels)
-        self.relu = relu
+        self.relu, self.slope = relu, 0.0  # with a slope, the ReLU is leaky
 
     def forward(self, x: Tensor) -> Tensor:
         return self.finish(self.linear(x))
@@ -23,7 +23,9 @@ class Unit(nn.Module):
     def finish(self, z: Tensor) -> Tensor:
         """Everything after the linear map, on (rows, channels)."""
         z = normalise(self.norm, z)
-        return z.relu_() if self.relu else z
+        if not self.relu:
+            return z
+        return F.leaky_relu_(z, self.slope) if self.slope else z.relu_()
 
 
 def normalise(norm: nn.BatchNorm1d, z: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from mmaad.ops.edge_max import edge_argmax, edge_scatter
 from mmaad.ops.neighbourhood import Neighbourhood
+from mmaad.ops.statistics import as_affine, batch_statistics
 
 
 class _EdgeMax(torch.autograd.Function):
@@ -38,15 +39,6 @@ class _EdgeMax(torch.autograd.Function):
         return grad_g, edge_scatter(grad_z, slots, index, d, grad_g), None, None, None, None
 
 
-def track_statistics(norm: nn.BatchNorm1d, mean: Tensor, variance: Tensor, count: int) -> None:
-    """Update the running statistics as `norm` would, after `count` rows with this mean and biased variance."""
-    assert norm.running_mean is not None and norm.running_var is not None and norm.num_batches_tracked is not None
-    norm.num_batches_tracked += 1
-    momentum = 1 / int(norm.num_batches_tracked) if norm.momentum is None else norm.momentum
-    norm.running_mean.lerp_(mean.detach(), momentum)
-    norm.running_var.lerp_(variance.detach() * (count / max(count - 1, 1)), momentum)
-
-
 def fused_max(g: Tensor, w: Tensor, edges: Neighbourhood, norm: nn.BatchNorm1d) -> Tensor:
     """`max_j ReLU(norm(G_j + d_ij W_d))`, (M, C). It stays in the precision of `w` under autocast.
 
@@ -54,7 +46,7 @@ def fused_max(g: Tensor, w: Tensor, edges: Neighbourhood, norm: nn.BatchNorm1d) 
         g: (N, C) the support points' features times the feature part of the weight.
         w: (3, C) the offset part of the weight.
         edges: the neighbours.
-        norm: BatchNorm over all M x K edges. In training its running statistics are updated.
+        norm: BatchNorm over all M x K edges, of all ranks if it is synchronised. Training updates its statistics.
     """
     with torch.autocast(g.device.type, enabled=False):
         g, sign = g.to(w.dtype), norm.weight.detach().sign()
@@ -64,10 +56,9 @@ def fused_max(g: Tensor, w: Tensor, edges: Neighbourhood, norm: nn.BatchNorm1d) 
             z, linear, square = _EdgeMax.apply(g - centre, w, sign, edges.index, edges.offsets, sums)
             mean = (linear[0] + sums[:, 1:].sum(0) @ w) / count
             power = (square + ((2 * linear[1:] + second @ w) * w).sum(0)) / count
-            variance = (power - mean.square()).clamp_min(0)
-            track_statistics(norm, mean + centre, variance, count)
+            mean, variance = batch_statistics(norm, mean + centre, (power - mean.square()).clamp_min(0), count)
+            scale, shift = as_affine(norm, mean - centre, variance)
         else:
             z = _EdgeMax.apply(g, w, sign, edges.index, edges.offsets, None)[0]
-            mean, variance = norm.running_mean, norm.running_var
-        scale = norm.weight * torch.rsqrt(variance + norm.eps)
-        return torch.addcmul(norm.bias - mean * scale, z, scale).relu_()
+            scale, shift = as_affine(norm)
+        return torch.addcmul(shift, z, scale).relu_()

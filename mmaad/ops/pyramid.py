@@ -27,18 +27,20 @@ class Geometry:
         local: for each of those levels, whether its points are also grouped among themselves, at twice
             the pooling radius.
         sampler: "farthest" is global, as in the papers. "grid" keeps one point a cell of 0.8 radii; it is
-            local, and ignores the values of `strides`.
+            local, and ignores the values of `strides`. "random" is RandLA-Net's scheme for shuffled clouds: it
+            keeps the first points, has the nearest neighbours in place of balls (at the input's level too), and
+            upsamples from the single nearest point.
     """
 
     radius: float
     strides: Sequence[int]
     neighbours: int
     local: Sequence[bool]
-    sampler: Literal["farthest", "grid"] = "farthest"
+    sampler: Literal["farthest", "grid", "random"] = "farthest"
 
     def __post_init__(self) -> None:
-        if self.sampler not in ("farthest", "grid"):
-            raise ValueError(f"sampler must be 'farthest' or 'grid', not {self.sampler!r}")
+        if self.sampler not in ("farthest", "grid", "random"):
+            raise ValueError(f"sampler must be 'farthest', 'grid' or 'random', not {self.sampler!r}")
         if not 1 <= self.neighbours <= 256 or self.radius <= 0:
             raise ValueError("a ball needs a positive radius and 1 to 256 neighbours")
         object.__setattr__(self, "strides", tuple(self.strides))
@@ -65,6 +67,7 @@ class Pyramid:
     xyz: Tensor  # (N, 3)
     levels: list[Level]
     sizes: list[list[int]]  # [level][cloud]
+    near: Tensor  # (N, K) the input's neighbours among itself, or (N, 0) if no layer needs them
 
     def points(self, level: int) -> Tensor:
         return self.levels[level - 1].xyz if level else self.xyz
@@ -77,16 +80,18 @@ class Pyramid:
     def local(self, level: int) -> Neighbourhood:
         """Among the points of `level`."""
         xyz = self.points(level)
-        return Neighbourhood(xyz, xyz, self.levels[level - 1].local, self.geometry.radius * 2**level)
+        return Neighbourhood(
+            xyz, xyz, self.levels[level - 1].local if level else self.near, self.geometry.radius * 2**level
+        )
 
     def to(self, device: torch.device) -> "Pyramid":
         levels = [Level(*(getattr(level, field.name).to(device) for field in fields(Level))) for level in self.levels]
-        return Pyramid(self.geometry, self.xyz.to(device), levels, self.sizes)
+        return Pyramid(self.geometry, self.xyz.to(device), levels, self.sizes, self.near.to(device))
 
 
-def _build_one(xyz: Tensor, geometry: Geometry) -> Pyramid:
-    xyz = fine = xyz.detach().contiguous()
+def _by_balls(fine: Tensor, geometry: Geometry) -> tuple[list[Level], Tensor]:
     in_fine, levels, k = search_in(fine), [], geometry.neighbours
+    near = fine.new_empty(len(fine), 0, dtype=torch.int32)
     for step, (stride, grouped) in enumerate(zip(geometry.strides, geometry.local, strict=True)):
         radius = geometry.radius * 2**step
         if geometry.sampler == "grid":
@@ -102,7 +107,26 @@ def _build_one(xyz: Tensor, geometry: Geometry) -> Pyramid:
         weight = distance.add_(1e-8).reciprocal_()
         levels.append(Level(coarse, centres, pool, local, nearest, weight / weight.sum(1, keepdim=True)))
         fine, in_fine = coarse, in_coarse
-    return Pyramid(geometry, xyz, levels, [[len(xyz)], *([len(level.xyz)] for level in levels)])
+    return levels, near
+
+
+def _at_random(fine: Tensor, geometry: Geometry) -> tuple[list[Level], Tensor]:
+    near = among = search_in(fine).nearest(fine, geometry.neighbours)[1]
+    levels = []
+    for stride in geometry.strides:
+        coarse = fine[: max(1, len(fine) // stride)]
+        centres, in_coarse = torch.arange(len(coarse), device=fine.device), search_in(coarse)
+        pool, among = among[: len(coarse)], in_coarse.nearest(coarse, geometry.neighbours)[1]
+        weight = torch.nn.functional.pad(fine.new_ones(len(fine), 1), (0, 2))
+        levels.append(Level(coarse, centres, pool, among, in_coarse.nearest(fine, 1)[1].repeat(1, 3), weight))
+        fine = coarse
+    return levels, near
+
+
+def _build_one(xyz: Tensor, geometry: Geometry) -> Pyramid:
+    xyz = xyz.detach().contiguous()
+    levels, near = (_at_random if geometry.sampler == "random" else _by_balls)(xyz, geometry)
+    return Pyramid(geometry, xyz, levels, [[len(xyz)], *([len(level.xyz)] for level in levels)], near)
 
 
 def join_pyramids(parts: Sequence[Pyramid]) -> Pyramid:
@@ -128,7 +152,8 @@ def join_pyramids(parts: Sequence[Pyramid]) -> Pyramid:
         for s in range(depth - 1)
     ]
     sizes = [[size for part in parts for size in part.sizes[s]] for s in range(depth)]
-    return Pyramid(parts[0].geometry, torch.cat([part.xyz for part in parts]), levels, sizes)
+    near = torch.cat([part.near + start for part, start in zip(parts, starts[0])])
+    return Pyramid(parts[0].geometry, torch.cat([part.xyz for part in parts]), levels, sizes, near)
 
 
 def build_pyramid(xyz: Tensor, sizes: Sequence[int], geometry: Geometry, given: Pyramid | None = None) -> Pyramid:

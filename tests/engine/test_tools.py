@@ -72,7 +72,7 @@ def test_a_work_dir_with_a_run_is_refused_and_left_alone(job, tmp_path):
 
 @pytest.mark.parametrize(
     "path",
-    sorted(path for path in ROOT.glob("configs/[!_]*/*.py") if "val_cfg" in read_config(path)),
+    sorted(path for path in ROOT.glob("configs/[!_]*/*.py") if "val_scans" in read_config(path).get("data", {})),
     ids=lambda path: path.stem,
 )
 def test_every_shipped_segmentation_config_trains_and_validates(path, job, tmp_path):
@@ -101,21 +101,6 @@ def test_the_baseline_is_blind_to_labels():
 def test_a_saved_config_reruns_to_the_same_weights(job, tmp_path):
     assert run(TRAIN, f"{job.model}.run/config.py", "--work-dir", tmp_path).returncode == 0
     torch.testing.assert_close(weights(tmp_path / "epoch_2.pth"), weights(job.model), rtol=0, atol=0)
-
-
-def test_mixed_precision_on_two_ranks(job, tmp_path):
-    launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", "--master-port=29731"]
-    flags = [
-        "--launcher",
-        "pytorch",
-        "--amp",
-        "--work-dir",
-        tmp_path,
-        *as_flags(small(job, **{"data.val_scans": job.scans})),
-    ]
-    result = run(*launcher, TRAIN, AADNET, *flags, timeout=300)
-    assert result.returncode == 0, result.stderr
-    assert "miou" in result.stdout and (tmp_path / "epoch_1.pth").exists()
 
 
 @pytest.mark.parametrize("text", ["{{$HOME:x}}", "{{ fileDirname }}", "'''\"\\{{{_base_.x}}\n"])

@@ -10,6 +10,12 @@ from mmaad.datasets.transforms.sample import get_points, get_rng, set_points
 from mmaad.registry import TRANSFORMS
 
 
+def turned(xyz: np.ndarray, angle: float) -> np.ndarray:
+    """(N, 3) rotated about z by `angle` radians."""
+    (x, y, z), c, s = xyz.T, math.cos(angle), math.sin(angle)
+    return np.column_stack([c * x - s * y, s * x + c * y, z])
+
+
 class _MovePoints:
     def move(self, xyz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         raise NotImplementedError
@@ -56,9 +62,7 @@ class RandomRotate(_MovePoints):
         self.max_angle = max_angle
 
     def move(self, xyz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        angle = rng.uniform(-self.max_angle, self.max_angle)
-        (x, y, z), c, s = xyz.T, math.cos(angle), math.sin(angle)
-        return np.column_stack([c * x - s * y, s * x + c * y, z])
+        return turned(xyz, rng.uniform(-self.max_angle, self.max_angle))
 
 
 @TRANSFORMS.register_module()

@@ -12,8 +12,8 @@ from mmaad.ops.pyramid import Geometry, build_pyramid
 from mmaad.ops.voxels import spatial_order, voxel_representatives
 from mmaad.registry import TRANSFORMS
 
-_MASKS = ("pts_semantic_mask", "pts_pseudo_mask")
-_FOR_PREDICTION = ("inverse", "all_points", "all_inverse", "eval_ann_info")
+_TARGETS = {"pts_semantic_mask": torch.long, "pts_pseudo_mask": torch.long, "pts_weight": torch.float32}
+_FOR_PREDICTION = ("inverse", "rows", "views", "all_points", "all_inverse", "eval_ann_info")
 
 
 @TRANSFORMS.register_module()
@@ -79,7 +79,7 @@ class PackPoints:
         if self.geometry:
             inputs["pyramid"] = build_pyramid(points[:, :3], [len(points)], self.geometry)
         sample = BaseDataElement(metainfo={"lidar_path": results.get("lidar_path")})
-        if masks := {key: torch.tensor(results[key]).long() for key in _MASKS if key in results}:
+        if masks := {key: torch.tensor(results[key], dtype=kind) for key, kind in _TARGETS.items() if key in results}:
             sample.gt_pts_seg = BaseDataElement(**masks)
         sample.set_data({key: results[key] for key in _FOR_PREDICTION if results.get(key) is not None})
         return {"inputs": inputs, "data_samples": sample}

@@ -12,7 +12,7 @@ import torch
 
 from mmaad.datasets.pipeline import Sample
 
-PER_POINT = ("pts_semantic_mask", "pts_instance_mask", "pts_pseudo_mask", "pts_identity", "pts_kept")
+PER_POINT = ("pts_semantic_mask", "pts_instance_mask", "pts_pseudo_mask", "pts_weight", "pts_identity", "pts_kept")
 
 
 def get_points(results: Sample) -> np.ndarray:

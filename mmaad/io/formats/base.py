@@ -136,6 +136,12 @@ class ScanFile:
         self.check_limit(self.header.count)
         return join_scans(list(self.scan_chunks()))
 
+    def read_every(self, step: int) -> Scan:
+        """Rows 0, `step`, 2 x `step` and so on."""
+        return join_scans(
+            [chunk.take(np.arange(-n * CHUNK % step, len(chunk), step)) for n, chunk in enumerate(self.scan_chunks())]
+        )
+
     def read_rows(self, rows: np.ndarray) -> np.ndarray:
         """The coordinates (M, 3) of some rows."""
         out, names = np.empty((len(rows), 3)), [self.roles[axis] for axis in XYZ]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mmaad.errors import InputError
+from mmaad.errors import InputError, missing_extra
 from mmaad.io.columns import XYZ, Columns
 from mmaad.io.formats.base import Header, ScanFile
 from mmaad.io.formats.las import LasFile
@@ -22,7 +22,7 @@ class E57File(ScanFile):
         try:
             import pye57
         except ImportError as error:
-            raise InputError(f"{self.path}: reading E57 needs one more package: pip install pye57") from error
+            raise missing_extra(f"{self.path}: reading E57", "pye57") from error
         try:
             with pye57.E57(str(self.path)) as file:
                 yield file, [file.get_header(number) for number in range(file.scan_count)]

@@ -59,6 +59,13 @@ class KittiFile(ScanFile):
         count, rest = divmod(self.path.stat().st_size, 16)
         if rest:
             raise InputError(f"{self.path}: is truncated, or not a SemanticKITTI sweep of 16 bytes a point")
+        colour = (
+            np.fromfile(self.path, "<f4", 600).reshape(-1, 6)[:, 3:] if count >= 150 and count % 3 == 0 else np.zeros(1)
+        )
+        if (colour == np.rint(colour)).all() and colour.min() >= 0 and 1 < colour.max() <= 255:
+            raise InputError(
+                f"{self.path}: has MMDetection3D's six columns, not four; convert it with tools/prepare.py"
+            )
         labelled = ("classification", "instance") if self.inputs[1].exists() else ()
         return Header("SemanticKITTI", count, (*XYZ, "intensity", *labelled))
 

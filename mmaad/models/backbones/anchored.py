@@ -8,7 +8,6 @@ import torch
 from mmengine.model import BaseModule
 from torch import Tensor
 
-from mmaad.models.encoding import Encoding
 from mmaad.ops.pyramid import Geometry, Pyramid
 from mmaad.registry import MODELS, build_part
 
@@ -42,8 +41,11 @@ class AnchoredBackbone(BaseModule):
     def out_channels(self) -> list[int]:
         return self.backbone.out_channels
 
-    def forward(self, points: Tensor, sizes: Sequence[int], pyramid: Pyramid | None = None) -> Encoding:
-        index = self.marker_index % points.shape[1]
-        anchors = [_positions(cloud[:, :3], cloud[:, index]) for cloud in points.detach().split(list(sizes))]
-        stripped = torch.cat([points[:, :index], points[:, index + 1 :]], 1)
-        return replace(self.backbone(stripped, sizes, pyramid), anchors=anchors)
+    def forward(self, points: Tensor, sizes: Sequence[int] | None = None, pyramid: Pyramid | None = None) -> Any:
+        """As `Backbone.forward`. The dict that one of MMDetection3D's backbones returns gains the key `anchors`."""
+        index = self.marker_index % points.shape[-1]
+        clouds = points.detach().unbind() if sizes is None else points.detach().split(list(sizes))
+        anchors = [_positions(cloud[:, :3], cloud[:, index]) for cloud in clouds]
+        stripped = torch.cat([points[..., :index], points[..., index + 1 :]], -1)
+        encoded = self.backbone(stripped) if sizes is None else self.backbone(stripped, sizes, pyramid)
+        return {**encoded, "anchors": anchors} if isinstance(encoded, dict) else replace(encoded, anchors=anchors)

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from mmengine.model import BaseModule
 from torch import Tensor, nn
 
 from mmaad.models.aggregation import Aggregation
-from mmaad.models.encoding import Encoding
-from mmaad.ops.pyramid import Geometry, Pyramid, build_pyramid
+from mmaad.models.backbones.base import Backbone
+from mmaad.ops.pyramid import Geometry, Pyramid
 from mmaad.registry import MODELS
 
 
 @MODELS.register_module()
-class PointNet2(BaseModule):
+class PointNet2(Backbone):
     """Set abstractions alone. The finest skip is the input's own features.
 
     Args:
@@ -40,10 +39,8 @@ class PointNet2(BaseModule):
             Aggregation([width, *widths], fused=fused) for width, widths in zip(self.out_channels, sa_channels)
         )
 
-    def forward(self, points: Tensor, sizes: Sequence[int], pyramid: Pyramid | None = None) -> Encoding:
-        """As `PointNeXt.forward`."""
-        pyramid = build_pyramid(points[:, :3], sizes, self.geometry, pyramid)
-        features = [points[:, 3:]]
+    def encode(self, features: Tensor, pyramid: Pyramid) -> list[Tensor]:
+        levels = [features]
         for level, stage in enumerate(self.stages, 1):
-            features.append(stage(features[-1], pyramid.pooling(level)))
-        return Encoding(features, pyramid)
+            levels.append(stage(levels[-1], pyramid.pooling(level)))
+        return levels

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, Literal, cast
 
-from mmengine.model import BaseModule
 from torch import Tensor, nn
 
 from mmaad.models.aggregation import Aggregation
-from mmaad.models.encoding import Encoding
+from mmaad.models.backbones.base import Backbone
 from mmaad.models.layers import InvResMLP
 from mmaad.ops.neighbourhood import Neighbourhood
-from mmaad.ops.pyramid import Geometry, Pyramid, build_pyramid
+from mmaad.ops.pyramid import Geometry, Pyramid
 from mmaad.registry import MODELS
 
 
@@ -31,7 +30,7 @@ class SetAbstraction(nn.Module):
 
 
 @MODELS.register_module()
-class PointNeXt(BaseModule):
+class PointNeXt(Backbone):
     """A linear stem, then stages of one set abstraction and `blocks[s] - 1` InvResMLP blocks.
 
     The defaults are PointNeXt-L for S3DIS. Stage s has `width * 2 ** s` channels.
@@ -82,17 +81,12 @@ class PointNeXt(BaseModule):
             for c, count in zip(self.out_channels[1:], blocks[1:])
         )
 
-    def forward(self, points: Tensor, sizes: Sequence[int], pyramid: Pyramid | None = None) -> Encoding:
-        """Encode packed clouds (N, 3 + in_channels) of `sizes` points each.
-
-        A pyramid is built here if none is given, or if it has another geometry.
-        """
-        pyramid = build_pyramid(points[:, :3], sizes, self.geometry, pyramid)
-        features = [self.stem(points[:, 3:])]
+    def encode(self, features: Tensor, pyramid: Pyramid) -> list[Tensor]:
+        levels = [self.stem(features)]
         for level, (abstraction, *blocks) in enumerate(cast(list[nn.ModuleList], self.stages), 1):
-            x = abstraction(features[-1], pyramid.pooling(level), pyramid.levels[level - 1].centres)
+            x = abstraction(levels[-1], pyramid.pooling(level), pyramid.levels[level - 1].centres)
             edges = pyramid.local(level)
             for block in blocks:
                 x = block(x, edges)
-            features.append(x)
-        return Encoding(features, pyramid)
+            levels.append(x)
+        return levels

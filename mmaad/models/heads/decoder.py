@@ -1,6 +1,6 @@
 """Feature propagation from the coarsest level back to the input points."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 from torch import Tensor, nn
@@ -24,20 +24,25 @@ class Decoder(nn.Module):
     def __init__(self, in_channels: Sequence[int], widths: Sequence[Sequence[int]] | None = None) -> None:
         super().__init__()
         widths = widths or [(skip, skip) for skip in in_channels[:-1]]
-        coarse = [*(level[-1] for level in widths[1:]), in_channels[-1]]
+        outputs = [*(level[-1] for level in widths), in_channels[-1]]
         self.levels = nn.ModuleList(
-            units([skip + below, *level]) for skip, below, level in zip(in_channels[:-1], coarse, widths, strict=True)
+            units([skip + below, *level])
+            for skip, below, level in zip(in_channels[:-1], outputs[1:], widths, strict=True)
         )
-        self.out_channels = widths[0][-1]
+        self.out_channels = outputs[0]
 
-    def forward(self, encoding: Encoding) -> Tensor:
-        """Features (N, out_channels) of the input points."""
-        x = encoding.features[-1]
-        steps = list(zip(cast(list[list[Unit]], self.levels), encoding.features, encoding.pyramid.levels))
-        for (first, *rest), skip, level in reversed(steps):
+    def steps(self, encoding: Encoding) -> Iterator[Tensor]:
+        """The features of each decoded level, coarse to fine."""
+        x, *skips = encoding.features[::-1]
+        blocks = cast(list[list[Unit]], list(self.levels))
+        for (first, *rest), skip, level in zip(blocks[::-1], skips, encoding.pyramid.levels[::-1]):
             weight, width = first.linear.weight, skip.shape[1]
             spread = interpolate(F.linear(x, weight[:, width:]), level.up_index, level.up_weight)
             x = first.finish(spread.add_(F.linear(skip, weight[:, :width])))
             for unit in rest:
                 x = unit(x)
-        return x
+            yield x
+
+    def forward(self, encoding: Encoding) -> Tensor:
+        """Features (N, out_channels) of the input points."""
+        return [encoding.features[-1], *self.steps(encoding)][-1]

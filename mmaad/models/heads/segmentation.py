@@ -8,7 +8,7 @@ from mmengine.model import BaseModule
 from torch import Tensor, nn
 
 from mmaad.datasets import IGNORE_INDEX
-from mmaad.models.encoding import Encoding
+from mmaad.models.encoding import Encoding, as_stacked
 from mmaad.models.heads.decoder import Decoder
 from mmaad.models.layers import Unit
 from mmaad.registry import MODELS, build_part
@@ -19,7 +19,7 @@ class SegmentationHead(BaseModule):
     """Decoder, one unit, dropout and a linear classifier.
 
     Args:
-        in_channels: the encoder's widths, fine to coarse. A segmentor fills this in.
+        in_channels: the encoder's widths, fine to coarse. mmaad's segmentors fill this in.
         num_classes: logits a point.
         decoder_channels: see `Decoder`.
         global_max: append each cloud's channel-wise maximum to its points, as PointNeXt does on ScanNet.
@@ -45,7 +45,7 @@ class SegmentationHead(BaseModule):
         self.num_classes, self.global_max, self.ignore_index = num_classes, global_max, ignore_index
         self.decoder = Decoder(in_channels, decoder_channels)
         width = self.decoder.out_channels * (2 if global_max else 1)
-        self.unit = Unit(width, width)
+        self.unit: nn.Module = Unit(width, width)
         self.dropout = nn.Dropout(dropout_ratio)
         self.classifier = nn.Linear(width, num_classes)
         self.loss_decode = build_part(MODELS, loss_decode or {"type": "PartialCrossEntropyLoss"})
@@ -63,13 +63,20 @@ class SegmentationHead(BaseModule):
         """Logits (N, num_classes)."""
         return self.classifier(self.dropout(self.features(encoding)))
 
-    def loss(self, encoding: Encoding, data_samples: Sequence[Any]) -> dict[str, Tensor]:
-        logits, losses = self(encoding), {}
-        for name, loss, key in (
-            ("loss_sem_seg", self.loss_decode, "pts_semantic_mask"),
-            ("loss_pseudo", self.loss_pseudo, "pts_pseudo_mask"),
-        ):
-            if loss is not None and key in data_samples[0].gt_pts_seg:
-                labels = torch.cat([sample.gt_pts_seg.get(key) for sample in data_samples])
-                losses[name] = loss(logits, labels, ignore_index=self.ignore_index)
+    def predict(self, encoding: Encoding, batch_input_metas: Any = None, test_cfg: Any = None) -> Tensor:
+        """Logits (B, num_classes, N), for MMDetection3D's `EncoderDecoder3D`."""
+        return as_stacked(self(encoding), len(encoding.pyramid.sizes[0]))
+
+    def loss(self, encoding: Encoding, data_samples: Sequence[Any], train_cfg: Any = None) -> dict[str, Tensor]:
+        """The samples' `gt_pts_seg` holds their labels, and perhaps pseudo-labels and a `pts_weight` a label."""
+
+        def packed(key: str) -> Tensor | None:
+            held = key in data_samples[0].gt_pts_seg
+            return torch.cat([sample.gt_pts_seg.get(key) for sample in data_samples]) if held else None
+
+        logits = self(encoding)
+        clicks = packed("pts_semantic_mask"), packed("pts_weight")
+        losses = {"loss_sem_seg": self.loss_decode(logits, *clicks, ignore_index=self.ignore_index)}
+        if self.loss_pseudo is not None and (taught := packed("pts_pseudo_mask")) is not None:
+            losses["loss_pseudo"] = self.loss_pseudo(logits, taught, ignore_index=self.ignore_index)
         return losses

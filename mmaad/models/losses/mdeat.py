@@ -23,16 +23,29 @@ class MDEATLoss(PartialCrossEntropyLoss):
 
     Args:
         entropy_weight: λ.
+        variant: Table 4's rows. The paper has no formulas for the last two, so these are mmaad's reading.
+            "ADE" has `ℓ + H` in the weighted phase, where H's gradient is the additive correction.
+            "MDE-ST" has no phases: `H ℓ + λ H`, with a gradient through both.
         label_smoothing, **kwargs: see `PartialCrossEntropyLoss`.
     """
 
-    def __init__(self, entropy_weight: float = 0.01, label_smoothing: float = 0.2, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        entropy_weight: float = 0.01,
+        label_smoothing: float = 0.2,
+        variant: Literal["MDE-AT", "ADE", "MDE-ST"] = "MDE-AT",
+        **kwargs: Any,
+    ) -> None:
         super().__init__(label_smoothing, **kwargs)
-        self.entropy_weight = entropy_weight
+        if variant not in ("MDE-AT", "ADE", "MDE-ST"):
+            raise ValueError(f"variant must be 'MDE-AT', 'ADE' or 'MDE-ST', not {variant!r}")
+        self.entropy_weight, self.variant = entropy_weight, variant
         self.phase: Phase = "weighted"
 
     def per_point(self, log_p: Tensor, labels: Tensor) -> Tensor:
         loss, entropy = super().per_point(log_p, labels), -(log_p.exp() * log_p).sum(1)
+        if self.variant == "MDE-ST":
+            return entropy * (loss + self.entropy_weight)
         if self.phase == "weighted":
-            return entropy.detach() * loss
+            return loss + entropy if self.variant == "ADE" else entropy.detach() * loss
         return loss + self.entropy_weight * entropy if self.phase == "penalty" else loss

@@ -7,7 +7,7 @@ import torch
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from mmaad.models.encoding import Encoding
+from mmaad.models.encoding import Encoding, as_stacked
 from mmaad.models.layers import InvResMLP, Unit, normalise
 from mmaad.ops.search import search_in
 from mmaad.registry import MODELS
@@ -106,8 +106,15 @@ class LabelAttention(BaseModule):
             features = block(features, xyz, keys)
         return features
 
-    def forward(self, encoding: Encoding) -> Encoding:
+    def forward(self, encoding: Encoding | dict[str, Any]) -> Encoding | dict[str, Any]:
+        """The same, with new features at the coarsest level. A dict is as MMDetection3D's PointNet++ returns it."""
+        if isinstance(encoding, dict):
+            *finer, stacked = encoding["sa_features"]
+            clouds, _, size = stacked.shape
+            packed = stacked.transpose(1, 2).flatten(0, 1), encoding["sa_xyz"][-1].flatten(0, 1)
+            attended = self.attend(*packed, [size] * clouds, encoding.get("anchors"))
+            return {**encoding, "sa_features": [*finer, as_stacked(attended, clouds)]}
         *finer, coarsest = encoding.features
         pyramid = encoding.pyramid
-        attended = self.attend(coarsest, pyramid.levels[-1].xyz, pyramid.sizes[-1], encoding.anchors)
+        attended = self.attend(coarsest, pyramid.points(len(finer)), pyramid.sizes[-1], encoding.anchors)
         return replace(encoding, features=[*finer, attended])

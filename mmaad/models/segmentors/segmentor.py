@@ -1,9 +1,10 @@
 """Backbone, optional neck and head, on packed batches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
+from mmengine.dataset import pseudo_collate
 from mmengine.model import BaseModel
 from mmengine.structures import BaseDataElement
 from torch import Tensor
@@ -43,7 +44,8 @@ class PointSegmentor(BaseModel):
     ) -> Tensor | dict[str, Tensor] | list[BaseDataElement]:
         """Mode "tensor" gives packed logits (total points, classes), and "loss" a dict of losses.
 
-        Mode "predict" sets each sample's `pred_pts_seg`: the `pts_semantic_mask`, and its `confidence` in 0-1.
+        Mode "predict" sets each sample's `pred_pts_seg`: the `pts_semantic_mask`, its `confidence` in 0-1, and all
+        `probabilities`.
         """
         if mode not in ("tensor", "loss", "predict"):
             raise ValueError(f"mode must be 'tensor', 'loss' or 'predict', not {mode!r}")
@@ -55,11 +57,26 @@ class PointSegmentor(BaseModel):
         samples = list(data_samples or [BaseDataElement() for _ in inputs["points"]])
         for sample, probabilities in zip(samples, self.probabilities(inputs, samples)):
             confidence, classes = probabilities.max(1)
-            sample.pred_pts_seg = BaseDataElement(pts_semantic_mask=classes, confidence=confidence)
+            sample.pred_pts_seg = BaseDataElement(
+                pts_semantic_mask=classes, confidence=confidence, probabilities=probabilities
+            )
         return samples
+
+    def _mean_over_views(self, points: Tensor, views: Iterable[dict[str, Any]]) -> Tensor:
+        """The mean logits (N, classes) of a cloud's points over its `VoxelViews`."""
+        sums, counts = points.new_zeros(len(points), self.decode_head.num_classes), points.new_zeros(len(points), 1)
+        for view in views:
+            inputs, sample = self.data_preprocessor(pseudo_collate([view]))["inputs"], view["data_samples"]
+            logits, rows = self.decode_head(self.encode(inputs)), sample.get("rows", slice(None))
+            sums[rows] += logits[sample.inverse] if "inverse" in sample else logits
+            counts[rows] += 1
+        return sums / counts
 
     def probabilities(self, inputs: dict[str, Any], data_samples: Sequence[Any]) -> list[Tensor]:
         """Each cloud's (N, classes); for every point of its scan, if the sample has an `inverse`."""
-        encoding = self.encode(inputs)
-        clouds = self.decode_head(encoding).float().softmax(1).split(encoding.pyramid.sizes[0])
+        if "views" in data_samples[0]:
+            logits = [self._mean_over_views(cloud, s.views) for cloud, s in zip(inputs["points"], data_samples)]
+        else:
+            logits = self.decode_head(self.encode(inputs)).split([len(cloud) for cloud in inputs["points"]])
+        clouds = [cloud.float().softmax(1) for cloud in logits]
         return [cloud[sample.inverse] if "inverse" in sample else cloud for cloud, sample in zip(clouds, data_samples)]

@@ -1,0 +1,3 @@
+Import:
+  - configs/aadnet/metafile.yml
+  - configs/less_is_more/metafile.yml

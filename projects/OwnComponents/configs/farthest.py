@@ -1,0 +1,2 @@
+custom_imports = dict(imports=["own_components"])
+recommender = dict(type="farthest")
