@@ -55,8 +55,8 @@ def read_method(method: PathLike, options: Mapping[str, Any] | None) -> Config:
 
 
 def _missing_package(path: PathLike, cause: object) -> InputError:
-    if re.search(r"mmdet|mmcv", str(cause)):
-        return missing_extra(f"{path}:", "'mmcv>=2.0.0,<2.2' 'mmdet>=3.0.0,<3.4' mmdet3d==1.4.0")
+    if re.search(r"mmdet|mmcv|pkg_resources", str(cause)):
+        return missing_extra(f"{path}:", "'mmcv>=2.0.0,<2.2' 'mmdet>=3.0.0,<3.4' mmdet3d==1.4.0 'setuptools<81'")
     return InputError(f"{path}: an import failed ({cause})")
 
 

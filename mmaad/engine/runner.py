@@ -12,7 +12,7 @@ from mmengine import Config
 from mmengine.device import get_device
 from mmengine.dist import get_world_size, is_distributed, is_main_process, master_only
 from mmengine.logging import MMLogger
-from mmengine.model import MMDistributedDataParallel, is_model_wrapper, revert_sync_batchnorm
+from mmengine.model import BaseTTAModel, MMDistributedDataParallel, is_model_wrapper, revert_sync_batchnorm
 from torch import nn
 
 from mmaad.console import say
@@ -53,7 +53,8 @@ class Runner(BaseRunner):
 
     @property
     def network(self) -> nn.Module:
-        return self.model.module if is_model_wrapper(self.model) else self.model
+        model = self.model.module if is_model_wrapper(self.model) else self.model
+        return model.module if isinstance(model, BaseTTAModel) else model
 
     def setup_env(self, env_cfg: dict[str, Any]) -> None:
         if self.distributed and not is_distributed():

@@ -122,13 +122,13 @@ class ClassTable:
         if not _key(name) or _split(name)[1] is not None:
             raise InputError(f"{name!r} is not a name: a class keeps its code")
         with lock_clicks(self._clicks):
-            self._define(name, code)
-            self.save()
             with ClickFile.editing(self._clicks) as file:
                 clicks = [click for click in file.clicks() if click.is_label]
                 for click, held in zip(clicks, self.codes([click.answer for click in clicks])):
                     if held == code:
                         file.answer(click, name)
+                self._define(name, code)
+                self.save()
             sheet = self._load()
             first, *others = (row for row in sheet.records() if _as_code(sheet.cell(row, "code")) == code)
             sheet.set(first, "name", as_text(name))

@@ -37,7 +37,8 @@ rank = dist.get_rank()
 for ours, whole in zip(shared, joined):
     step(torch.nn.parallel.DistributedDataParallel(ours, broadcast_buffers=False), [clouds[rank]], [labels[rank]])
     torch.testing.assert_close(ours.state_dict(), whole.state_dict(), rtol=1e-4, atol=1e-5)
-    torch.testing.assert_close(*([p.grad for p in m.parameters()] for m in (ours, whole)), rtol=2e-3, atol=2e-4)
+    pooled, expected = (torch.cat([p.grad.flatten() for p in m.parameters()]) for m in (ours, whole))
+    assert (pooled - expected).norm() < 0.005 * expected.norm()  # rounding can tip a ReLU
 print("equal")
 """
 
