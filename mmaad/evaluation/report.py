@@ -105,7 +105,7 @@ def write_report(
         f"over {sum(scores.points.values()):,} points.</p>",
         _table(["class", "IoU", "accuracy", "points"], list(zip(names, per_class))),
         "<h2>Confusion</h2><p>Each row is a true class, and shows in percent what it was predicted as.</p>",
-        _table(["", *names, "other"], list(zip(names, matrix))),
+        _table(["", *names, "(unscored)"], list(zip(names, matrix))),
         "<h2>Pictures</h2>",
         f"<p>{len(scans)} of the {total:,} scans, from the least accurate to the most.</p>"
         if len(scans) < total

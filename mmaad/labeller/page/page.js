@@ -4,6 +4,7 @@ import { Viewer } from "./viewer.js";
 
 const $ = (id) => document.getElementById(id);
 const keyOf = (point) => point.id.join("/");
+const rgb = (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
 const make = (tag, properties, ...children) => {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
@@ -148,8 +149,7 @@ const modes = () => [...(viewer.cloud?.modes ?? []), "height", ...(state.lesson 
 const mode = () => (modes().includes(chosenMode) ? chosenMode : modes().includes("rgb") ? "rgb" : "height");
 
 function paint() {
-  const rgb = (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
-  viewer.paint(mode(), predicted.codes, new Map(state.classes.map(({ code, colour }) => [code, rgb(colour)])));
+viewer.paint(mode(), predicted.codes, new Map(state.classes.map(({ code, colour }) => [code, rgb(colour)])));
 }
 
 let predicting = false;
@@ -222,7 +222,7 @@ function render() {
     const status = { null: "your own point", "": "open", skip: "skipped" }[current.answer] ?? `answered ${byCode.get(current.answer)?.name}`;
     $("where").textContent = `${state.scans[current.id[0]]} at ${place.join(", ")}: ${status}`;
     viewer.dots = points.filter((point) => byCode.has(point.answer) && files.includes(point.id[0])).map((point) => (
-      { point, colour: byCode.get(point.answer).colour, position: point.xyz.map((value, axis) => (value - centre[axis]) * units[axis]) }
+      { point, colour: rgb(byCode.get(point.answer).colour), position: point.xyz.map((value, axis) => (value - centre[axis]) * units[axis]) }
     ));
     viewer.redraw();
   }

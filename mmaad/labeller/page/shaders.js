@@ -6,13 +6,13 @@ export const POINTS = [
   uniform mat3 turn;
   uniform vec3 target, mark;
   uniform vec2 scale;   // clip units a metre
-  uniform vec3 slice;   // a point goes if it is nearer than the mark by x and within y of it, or farther by z
-  uniform float size, far;
+  uniform vec3 slice;   // a point goes if it is nearer than the mark by x and higher by y, or farther by z
+  uniform float size, far, lift; // the last brings a dot forward, out of the surface that it lies on
   out vec3 shade;
   void main() {
     vec3 seen = turn * (position - target), offset = turn * (position - mark);
-    bool gone = (offset.z < -slice.x && length(offset.xy) < slice.y) || offset.z > slice.z;
-    gl_Position = vec4(seen.xy * scale, gone ? 2.0 : clamp(offset.z / far, -0.999, 0.999), 1);
+    bool gone = (offset.z < -slice.x && position.z - mark.z > slice.y) || offset.z > slice.z;
+    gl_Position = vec4(seen.xy * scale, gone ? 2.0 : clamp((offset.z - lift) / far, -0.999, 0.999), 1);
     gl_PointSize = size;
     shade = colour;
   }`,

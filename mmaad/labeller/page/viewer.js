@@ -3,7 +3,8 @@
 
 import { EDGES, POINTS } from "./shaders.js";
 
-const NEVER = 1e30, OBLIQUE = 0.6, FLIGHT_MS = 350;
+const NEVER = 1e30, OBLIQUE = 0.6, FLIGHT_MS = 350, DOT_LIFT = 15; // the last in pixels
+const CLEARANCES = [Infinity, 0.5, 0.25, 0.1]; // how far in front of the mark the slice cuts, in spans of the view
 const RAMP = [[48, 76, 190], [34, 170, 200], [90, 205, 100], [245, 220, 60], [245, 120, 50], [250, 225, 225]];
 
 const dot = (row, x, y, z) => row[0] * x + row[1] * y + row[2] * z;
@@ -84,34 +85,37 @@ export class Viewer {
     const step = Math.ceil(cloud.count / 15000), sample = [];
     for (let n = 0; n < cloud.count; n += step) sample.push(this.position(n));
     const distances = sample.map((p) => Math.hypot(...p));
-    const [near, wide, far] = quantiles(distances, ...[300, 9000].map((count) => Math.min(0.7, count / cloud.count)), 0.98);
-    const around = sample.filter((_, n) => distances[n] <= wide);
-    this.home = Math.max(wide, 1e-3);
+    const shares = [300, 12000].map((count) => Math.min(0.7, count / cloud.count));
+    const [near, wide, far] = quantiles(distances, ...shares, 0.98);
+    this.home = Math.max(Math.min(wide, Math.max(16, 2 * near)), 1e-3); // a sweep's far points still get a close look
     this.far = 4 * Math.max(far, this.home);
     this.spacing = Math.max(near / Math.sqrt(Math.min(300, cloud.count) / Math.PI), this.home / 80);
-    this.heights = quantiles(around.map((p) => p[2]), 0.01, 0.99);
-    this.around = around;
+    this.heights = quantiles(sample.filter((_, n) => distances[n] <= 2 * wide).map((p) => p[2]), 0.01, 0.995);
     this.upload(0, cloud.xyz, this.gl.FLOAT);
     this.reset();
     this.arrival = performance.now() + (matchMedia("(prefers-reduced-motion)").matches ? 0 : FLIGHT_MS);
   }
 
-  /** Look from the side with the least in the way, and switch the slice on if even that is blocked. */
+  /** Look from the most open side, and slice away as little as it takes to see the mark. */
   reset() {
-    const blockers = (heading, pitch) => {
-      const [right, up, away] = axes(heading, pitch);
-      let inTheWay = 0, behind = 0;
-      for (const p of this.around) {
-        const [x, y, z] = [0, 1, 2].map((axis) => p[axis] - this.mark[axis]);
-        const aside = Math.hypot(dot(right, x, y, z), dot(up, x, y, z)), depth = dot(away, x, y, z);
-        inTheWay += depth < -0.05 * this.home - aside && aside < 0.12 * this.home;
-        behind += dot(away, x, y, 0) > 0.1 * this.home;
+    const { xyz, count } = this.cloud, [x0, y0, z0] = this.mark, home = this.home;
+    const survey = (heading) => {
+      const [right, up, away] = axes(heading, OBLIQUE), blockers = CLEARANCES.map(() => 0);
+      let behind = 0;
+      for (let n = 0; n < 3 * count; n += 3) {
+        const x = xyz[n] - x0, y = xyz[n + 1] - y0, z = xyz[n + 2] - z0, nearer = -dot(away, x, y, z) / home;
+        if (x * x + y * y + z * z < home * home) behind += dot(away, x, y, 0) > 0.1 * home;
+        if (nearer < 0.05 || z < 0) continue;
+        const aside = Math.sqrt(dot(right, x, y, z) ** 2 + dot(up, x, y, z) ** 2) / home;
+        if (aside < Math.min(0.3, 0.5 * nearer)) CLEARANCES.forEach((reach, k) => (blockers[k] += nearer < reach));
       }
-      return { heading, inTheWay, cost: inTheWay + behind / 150 }; // so a wall is seen from within its room
+      return { heading, blockers, cost: blockers[0] / 40 + blockers[1] + behind / 40 }; // so a wall is seen from its room
     };
-    const options = [0, 1, 2, 3, 4, 5, 6, 7].map((n) => blockers(0.4 + (n * Math.PI) / 4, OBLIQUE));
-    const best = options.reduce((a, b) => (b.cost < a.cost ? b : a));
-    Object.assign(this, { heading: best.heading, pitch: OBLIQUE, span: this.home, target: this.mark, sliced: best.inTheWay > 3 });
+    const options = [0, 1, 2, 3, 4, 5, 6, 7].map((n) => survey(0.4 + (n * Math.PI) / 4));
+    const { heading, blockers } = options.reduce((a, b) => (b.cost < a.cost ? b : a));
+    const level = blockers.findIndex((inTheWay, k) => inTheWay < 25 || k === CLEARANCES.length - 1);
+    Object.assign(this, { heading, pitch: OBLIQUE, span: home, target: this.mark, sliced: level > 0 });
+    this.clearance = CLEARANCES.at(level || -1);
     this.redraw();
   }
 
@@ -127,7 +131,6 @@ export class Viewer {
     gl.bindBuffer(gl.ARRAY_BUFFER, this.buffers[slot]);
     gl.bufferData(gl.ARRAY_BUFFER, values, gl.STATIC_DRAW);
     gl.vertexAttribPointer(slot, 3, type, type === gl.UNSIGNED_BYTE, 0, 0);
-    gl.enableVertexAttribArray(slot);
   }
 
   /** `palette` maps the class codes in `codes` to [red, green, blue]. */
@@ -157,11 +160,13 @@ export class Viewer {
     return [
       {
         box: [0, 0, width, height], rows: axes(this.heading, this.pitch), target: this.target,
-        zoom: Math.min(width, height) / 2 / span, slice: this.sliced ? [1.5 * thickness, NEVER, NEVER] : [NEVER, 0, NEVER],
+        zoom: Math.min(width, height) / 2 / span,
+        // From above, what is lower than the mark cannot hide it.
+        slice: [this.sliced ? this.clearance * this.span : NEVER, this.pitch > 0.2 ? thickness : -NEVER, NEVER],
       },
       {
         box: [width - side - 10, height - 0.7 * side - 10, side, 0.7 * side], rows: axes(this.heading, 0), target: this.mark,
-        zoom: side / 1.3 / this.span, slice: [thickness, NEVER, thickness],
+        zoom: side / 1.7 / this.span, slice: [thickness, -NEVER, thickness],
       },
     ];
   }
@@ -169,7 +174,7 @@ export class Viewer {
   /** A position's x and y in CSS pixels, and its depth behind the mark; or null if it is sliced away. */
   project({ box, rows, target, zoom, slice }, x, y, z) {
     const depth = dot(rows[2], x - this.mark[0], y - this.mark[1], z - this.mark[2]);
-    if (depth < -slice[0] || depth > slice[2]) return null;
+    if ((depth < -slice[0] && z - this.mark[2] > slice[1]) || depth > slice[2]) return null;
     const [dx, dy, dz] = [x - target[0], y - target[1], z - target[2]];
     return [box[0] + box[2] / 2 + zoom * dot(rows[0], dx, dy, dz), box[1] + box[3] / 2 - zoom * dot(rows[1], dx, dy, dz), depth];
   }
@@ -183,15 +188,15 @@ export class Viewer {
     const pane = this.panes().findLast(({ box }) => x >= box[0] && y >= box[1] && x < box[0] + box[2] && y < box[1] + box[3]);
     if (!pane) return;
     const gap = (seen) => (seen ? Math.hypot(seen[0] - x, seen[1] - y) : Infinity), xyz = this.cloud.xyz;
-    const dot = this.dots.find(({ position }) => gap(this.project(pane, ...position)) < 7);
-    if (dot) return this.onPick(dot);
     let best = -1, lowest = Infinity;
     for (let n = 0, radius = this.pointSize(pane) / 2 + 0.5; n < this.cloud.count; n++) {
       const seen = this.project(pane, xyz[3 * n], xyz[3 * n + 1], xyz[3 * n + 2]), off = gap(seen);
       const cost = off <= radius ? seen[2] : off < 14 ? 1e9 * off : Infinity;
       if (cost < lowest) [best, lowest] = [n, cost];
     }
-    if (best >= 0) this.onPick(best);
+    const isHit = (seen) => gap(seen) < 7 && seen[2] - DOT_LIFT / pane.zoom < lowest;
+    const picked = this.dots.find(({ position }) => isHit(this.project(pane, ...position))) ?? best;
+    if (picked !== -1) this.onPick(picked);
   }
 
   redraw() {
@@ -242,7 +247,19 @@ export class Viewer {
       gl.uniform2f(at("scale"), (2 * pane.zoom) / pane.box[2], (2 * pane.zoom) / pane.box[3]);
       gl.uniform1f(at("size"), this.pointSize(pane) * ratio);
       gl.uniform1f(at("far"), this.far);
+      gl.uniform1f(at("lift"), 0);
+      [0, 1].forEach((slot) => gl.enableVertexAttribArray(slot));
       gl.drawArrays(gl.POINTS, 0, this.cloud.count);
+      [0, 1].forEach((slot) => gl.disableVertexAttribArray(slot));
+      for (const [size, border] of [[13, [255, 255, 255]], [9, null]]) {
+        gl.uniform1f(at("size"), size * ratio);
+        gl.uniform1f(at("lift"), (DOT_LIFT + !border) / pane.zoom);
+        for (const { position, colour } of this.dots) {
+          gl.vertexAttrib3fv(0, position);
+          gl.vertexAttrib3fv(1, (border ?? colour).map((value) => value / 255));
+          gl.drawArrays(gl.POINTS, 0, 1);
+        }
+      }
     }
     gl.disable(gl.DEPTH_TEST);
     gl.disable(gl.SCISSOR_TEST);
@@ -272,10 +289,6 @@ export class Viewer {
       pen.beginPath();
       pen.rect(...pane.box);
       pen.clip();
-      for (const { position, colour } of this.dots) {
-        const seen = this.project(pane, ...position);
-        if (seen) ring(seen[0], seen[1], 5, 1.5, "#fff", colour);
-      }
       const [x, y] = this.project(pane, ...this.mark), size = left ? 11 : 19;
       ring(x, y, size, 6, "#000");
       ring(x, y, size, 3, "#ff2bd6");
