@@ -65,7 +65,7 @@ def _compare(
 def _neighbours(xyz: np.ndarray, channels: np.ndarray, height: np.ndarray, size: float, out: np.ndarray) -> None:
     """How a point sits among its nearest, in plan and in space: this tells the ground from what lies on it."""
     near, planes = local_planes(xyz, 10, 0.01 * size)
-    in_plan = KdTree(xyz * FLAT).among_themselves(min(14, len(xyz)))[1]
+    in_plan = KdTree(xyz * FLAT).among_themselves(min(14, len(xyz)))
     in_ranges(_compare, len(xyz), 10_000, xyz[:, 2].copy(), height, near, in_plan, planes, size / 16, out)
     out[:, 9:] = neighbour_means(channels, near)
 

@@ -50,7 +50,7 @@ def fit_planes(xyz: np.ndarray, starts: np.ndarray, members: np.ndarray, floor: 
 
 def local_planes(xyz: np.ndarray, k: int, floor: float) -> tuple[np.ndarray, np.ndarray]:
     """Each point's nearest rows (N, k or fewer), itself among them, and `fit_planes` of those."""
-    near = KdTree(xyz).among_themselves(min(k, len(xyz)))[1]
+    near = KdTree(xyz).among_themselves(min(k, len(xyz)))
     return near, fit_planes(xyz, np.arange(len(xyz) + 1) * near.shape[1], near.ravel(), floor)
 
 

@@ -78,6 +78,7 @@ class RandLANet(Backbone):
         channels: Sequence[int] = (16, 64, 128, 256, 512),
         strides: Sequence[int] = (4, 4, 4, 4, 2),
         neighbours: int = 16,
+        fused: bool = True,
         init_cfg: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(init_cfg)
