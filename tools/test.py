@@ -8,6 +8,7 @@ from mmengine import Config
 from mmaad.engine.arguments import config_from, config_parser
 from mmaad.errors import InputError, exit_on_bad_input
 from mmaad.io.atomic import check_outputs
+from mmaad.process import reuse_freed_memory
 
 TURNS = 4
 
@@ -17,6 +18,7 @@ def set_protocol(config: Config, passes: bool | None, tta: bool) -> None:
     first, *rest = dataset.pipeline
     if first["type"] in ("VoxelSample", "VoxelViews"):
         views = {**first, "type": "VoxelViews", "transforms": rest, "passes": False} if rest else dict(first)
+        views.pop("shuffle", None)
         views.update({} if passes is None else {"passes": passes}, **({"turns": TURNS} if tta else {}))
         dataset.pipeline = [views]
     elif passes is None and "tta_model" in config and "tta_pipeline" in config:  # MMDetection3D's convention
@@ -65,5 +67,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    reuse_freed_memory()
     with exit_on_bad_input():
         main()

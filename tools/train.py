@@ -6,12 +6,13 @@ from mmengine.device import get_device
 
 from mmaad.engine.arguments import config_from, config_parser
 from mmaad.errors import InputError, exit_on_bad_input, missing_extra
+from mmaad.process import reuse_freed_memory
 
 
 def main() -> None:
     parser = config_parser(__doc__)
     parser.add_argument("--resume", nargs="?", const="auto", help="from the latest checkpoint, or from this one")
-    parser.add_argument("--amp", action="store_true", help="mixed precision: bfloat16 on a CPU")
+    parser.add_argument("--amp", action="store_true", help="mixed precision: float16 on a GPU, bfloat16 on any CPU")
     parser.add_argument(
         "--sync_bn", choices=["none", "torch"], help="pool BatchNorm over ranks (default: the config's)"
     )
@@ -21,8 +22,10 @@ def main() -> None:
     config = config_from(args)
     if args.resume:
         config.resume, config.load_from = True, None if args.resume == "auto" else args.resume
-    if args.amp:
-        config.optim_wrapper.type = "mmaad.CpuAmpOptimWrapper" if get_device() == "cpu" else "AmpOptimWrapper"
+    if args.amp and get_device() == "cpu":
+        config.optim_wrapper.update(type="mmaad.CpuAmpOptimWrapper", bfloat16=True)
+    elif args.amp:
+        config.optim_wrapper.type = "AmpOptimWrapper"
     if args.sync_bn:
         config.sync_bn = None if args.sync_bn == "none" else args.sync_bn
     if args.auto_scale_lr:
@@ -42,5 +45,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    reuse_freed_memory()
     with exit_on_bad_input():
         main()

@@ -25,7 +25,7 @@ model = dict(
         loss_decode=dict(type="PartialCrossEntropyLoss", label_smoothing=0, class_weight=weights),
     )
 )
-optim_wrapper = dict(_delete_=True, type="OptimWrapper", optimizer=dict(type="Adam", lr=0.01))
+optim_wrapper = dict(_delete_=True, type="CpuAmpOptimWrapper", optimizer=dict(type="Adam", lr=0.01))
 param_scheduler = dict(_delete_=True, type="ExponentialLR", gamma=0.95, by_epoch=True)
 auto_scale_lr = dict(base_batch_size=6)
 del features, weights

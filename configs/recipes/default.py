@@ -13,7 +13,7 @@ train_pipeline = [
     dict(type="PackPoints", geometry="data.geometry"),
 ]
 test_pipeline = [
-    dict(type="VoxelSample", voxel_size="data.voxel_size", keep_all=True),
+    dict(type="VoxelSample", voxel_size="data.voxel_size", keep_all=True, shuffle=False),
     dict(type="PackPoints", geometry="data.geometry"),
 ]
 train_dataloader = dict(
@@ -30,5 +30,6 @@ model = dict(
         loss_pseudo=dict(type="PartialCrossEntropyLoss", label_smoothing=0.1, loss_weight=3),
     ),
 )
+optim_wrapper = dict(bfloat16=False)  # it is slower here, where every step has other shapes
 train_cfg = dict(max_epochs=4)
 custom_hooks = [dict(type="AsyncTrainingHook", start_epoch=2, interval=1), dict(type="ForestTeacherHook")]

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from mmaad.datasets.tiling import Outline, check_usable, cut
+from mmaad.datasets.tiling import Outline, Tile, check_usable, cut
 from mmaad.engine.trained import Trained
 from mmaad.errors import InputError
 from mmaad.evaluation.estimate import Estimate
@@ -18,9 +18,10 @@ from mmaad.io.arrays import is_cloud, open3d_arrays
 from mmaad.io.files import PathLike
 from mmaad.io.outputs import pictured_rows
 from mmaad.io.scan import Scan
+from mmaad.ops.threads import two_at_a_time
 
 TILE_POINTS = 800_000
-_MARGIN = 48  # voxels of context around each tile
+_MARGIN = {"grid": 20, "other": 48}  # voxels of context around each tile. Grid sampling is local, and needs less
 
 
 def _numbers(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
@@ -48,7 +49,8 @@ class Model:
         self.classes: dict[int, str] = dict(zip(info["codes"], info["names"]))
         self.channels: list[str] = info["channels"]
         self.estimate = Estimate(**info["estimate"]) if "estimate" in info else None
-        self.tile_points, self.margin = TILE_POINTS, _MARGIN * info["voxel_size"]
+        local = self._trained.network.backbone.geometry.sampler == "grid"
+        self.tile_points, self.margin = TILE_POINTS, _MARGIN["grid" if local else "other"] * info["voxel_size"]
         self.digest = hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
     def predict(
@@ -105,10 +107,16 @@ class Model:
         """
         boxes, table = [box for box, _ in outline.split(self.tile_points)], np.array(list(self.classes))
         usable = (part for part in border if outline.sample.channels.keys() <= part.channels.keys())
-        for tile in cut(chain(chunks, usable), outline, boxes, 2 * TILE_POINTS, self.margin, spill=spill):
-            sample = {"scan": tile.scan, "lidar_path": source, "anchors": np.flatnonzero(np.isin(tile.rows, anchors))}
-            predicted = self._trained.network(**self._trained.batch(sample), mode="predict")[0].pred_pts_seg
+
+        def classify_tile(tile: Tile) -> None:
             own = tile.core & (tile.rows < len(codes))
+            sample = {
+                "scan": tile.scan,
+                "lidar_path": source,
+                "anchors": np.flatnonzero(np.isin(tile.rows, anchors)),
+                "wanted": own,
+            }
+            predicted = self._trained.network(**self._trained.batch(sample), mode="predict")[0].pred_pts_seg
             codes[tile.rows[own]] = table[predicted.pts_semantic_mask.cpu().numpy()[own]]
             if confidence is not None:
                 confidence[tile.rows[own]] = predicted.confidence.cpu().numpy()[own]
@@ -118,6 +126,10 @@ class Model:
                 nats = torch.special.entr(predicted.probabilities[at]).sum(1).cpu().numpy()
                 entropy[tile.rows[at] // step] = np.rint(255 * nats / np.log(len(table))).clip(0, 255)
             advance(int(own.sum()))
+
+        two_at_a_time(
+            classify_tile, cut(chain(chunks, usable), outline, boxes, 2 * TILE_POINTS, self.margin, spill=spill)
+        )
 
 
 def load(path: PathLike) -> Model:

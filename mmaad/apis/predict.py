@@ -146,6 +146,7 @@ def predict(
         from mmaad.apis.model import Model, load
         from mmaad.datasets.scenes import read_clicks
         from mmaad.datasets.tiling import neighbours_of
+        from mmaad.ops.threads import two_at_a_time
 
         loaded = model if isinstance(model, Model) else load(model)
         for planned in list(outputs):
@@ -156,21 +157,29 @@ def predict(
         anchored, replaced, skipped = read_clicks(files, anchors), Counter[int](), 0
         for error in errors if outputs else ():
             say(f"Skipping {error}")
+
+        def attempt(planned: Output) -> Counter[int] | InputError | None:
+            file = planned.source
+            rows, neighbours = (
+                [row for _, row in anchored.get(file.name, [])],
+                neighbours_of(file, files, loaded.margin),
+            )
+            try:
+                return _predict_one(loaded, planned, neighbours, rows, confidence, advance)
+            except InputError as error:
+                if len(outputs) > 1:
+                    say(f"Skipping {error}")
+                return error
+
+        small = [planned for planned in outputs if planned.source.header.count <= loaded.tile_points]
         with progress("Predicting", sum(planned.source.header.count for planned in outputs)) as advance:
+            results = dict(zip(small, two_at_a_time(attempt, small)))  # a larger file's tiles go two at a time
             for planned in outputs:
-                file = planned.source
-                rows = [row for _, row in anchored.get(file.name, [])]
-                try:
-                    counts = _predict_one(
-                        loaded, planned, neighbours_of(file, files, loaded.margin), rows, confidence, advance
-                    )
-                except InputError as error:
-                    errors.append(error)
-                    if len(outputs) > 1:
-                        say(f"Skipping {error}")
-                    continue
-                done.append(planned)
-                replaced, skipped = replaced + (counts or Counter()), skipped + (counts is None)
+                if isinstance(result := results[planned] if planned in results else attempt(planned), InputError):
+                    errors.append(result)
+                else:
+                    done.append(planned)
+                    replaced, skipped = replaced + (result or Counter()), skipped + (result is None)
         _report(done, replaced, skipped, output)
     if errors[1:] or (errors and done):
         raise InputError(f"{counted(len(errors), 'scan')} could not be classified:\n" + "\n".join(map(str, errors)))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mmaad.models.layers import Unit, units
+from mmaad.models.layers import Unit, normalise, units
 from mmaad.ops.fused import fused_max
 from mmaad.ops.neighbourhood import Neighbourhood
 from mmaad.ops.statistics import as_affine, batch_statistics
@@ -72,7 +72,7 @@ class Aggregation(nn.Module):
         first, *rest = cast(list[Unit], self.units)
 
         def pool(part: Neighbourhood) -> Tensor:
-            x = first.finish(first_map(part))
+            x = first.activate(normalise(first.norm, first_map(part)))
             for unit in rest:
                 x = unit(x)
             return x.unflatten(0, part.index.shape).max(1).values

@@ -36,6 +36,6 @@ class StoredForest(nn.Module):
     def _arrays(self) -> Forest:
         return Forest(*(self.get_buffer(name).cpu().numpy() for name in Forest._fields))
 
-    def forward(self, features: np.ndarray) -> np.ndarray:
-        """Probabilities (N, classes) for `features` (N, F), on the CPU."""
-        return self._arrays().probabilities(features)
+    def forward(self, features: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+        """`Forest.probabilities`, on the CPU."""
+        return self._arrays().probabilities(features, rows)

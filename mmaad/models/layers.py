@@ -7,6 +7,8 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mmaad.ops.statistics import as_affine
+
 
 class Unit(nn.Module):
     """A linear map without bias, BatchNorm, and ReLU unless `relu` is false."""
@@ -17,12 +19,23 @@ class Unit(nn.Module):
         self.norm = nn.BatchNorm1d(out_channels)
         self.relu, self.slope = relu, 0.0  # with a slope, the ReLU is leaky
 
+    def affine(self) -> tuple[Tensor, Tensor | None]:
+        """The weight and bias to apply before `finish`. At prediction, BatchNorm is folded into them."""
+        if self.norm.training:
+            return self.linear.weight, None
+        scale, shift = as_affine(self.norm)
+        return self.linear.weight * scale[:, None], shift
+
     def forward(self, x: Tensor) -> Tensor:
-        return self.finish(self.linear(x))
+        if not self.norm.training and len(x) < self.linear.in_features:  # scaling the weight would cost more
+            return self.activate(self.norm(self.linear(x)))
+        return self.finish(F.linear(x, *self.affine()))
 
     def finish(self, z: Tensor) -> Tensor:
-        """Everything after the linear map, on (rows, channels)."""
-        z = normalise(self.norm, z)
+        """Everything after `affine`, on (rows, channels)."""
+        return self.activate(normalise(self.norm, z) if self.norm.training else z)
+
+    def activate(self, z: Tensor) -> Tensor:
         if not self.relu:
             return z
         return F.leaky_relu_(z, self.slope) if self.slope else z.relu_()

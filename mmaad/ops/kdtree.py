@@ -32,8 +32,8 @@ def _squared(dx: Any, dy: Any, dz: Any) -> Any:
 
 
 @inlined
-def _split(points: np.ndarray, low: int, high: int, middle: int, axis: int) -> None:
-    """Quickselect without branches: reorder the points low..high - 1 so that none before `middle` is above one after."""
+def _split(points: np.ndarray, low: Any, high: Any, middle: int, axis: int) -> None:
+    """Quickselect without branches: in low..high - 1, no point before `middle` is left above one after."""
     x, y, z, rows, key = points[0], points[1], points[2], points[3], points[axis]
     sample = np.empty(5, np.float32)
     while low < middle < high:
@@ -121,7 +121,9 @@ def _farthest(points: np.ndarray, boxes: np.ndarray, spans: np.ndarray, picks: n
             node = visited[np.uint64(v)]
             if node < leaves:
                 left, right = np.uint32(2 * node + 1), np.uint32(2 * node + 2)
-                wins = (widest[right] > widest[left]) | ((widest[right] == widest[left]) & (holder[right] < holder[left]))
+                wins = (widest[right] > widest[left]) | (
+                    (widest[right] == widest[left]) & (holder[right] < holder[left])
+                )
                 widest[node], holder[node] = widest[np.uint32(left + wins)], holder[np.uint32(left + wins)]
             else:
                 p = spans[node, 0]
@@ -134,7 +136,9 @@ def _farthest(points: np.ndarray, boxes: np.ndarray, spans: np.ndarray, picks: n
 
 
 @kernel
-def _find_leaves(start: int, stop: int, boxes: np.ndarray, spans: np.ndarray, query: np.ndarray, out: np.ndarray) -> None:
+def _find_leaves(
+    start: int, stop: int, boxes: np.ndarray, spans: np.ndarray, query: np.ndarray, out: np.ndarray
+) -> None:
     """Where in the tree's order each query belongs. Several descend together, to hide the wait for memory."""
     nodes = np.empty(8, np.uint32)
     for first in range(start, stop, 8):
@@ -197,7 +201,11 @@ def _search(
                     before = load(keys, at - WIDTH)
                     store(keys, at, max(before, min(key, held)))
                     if not by_row:
-                        store(rows, at, where_less(key, before, load(rows, at - WIDTH), where_less(key, held, row, load(rows, at))))
+                        store(
+                            rows,
+                            at,
+                            where_less(key, before, load(rows, at - WIDTH), where_less(key, held, row, load(rows, at))),
+                        )
                     held = before
                 store(rows, 0, where_less(key, held, row, load(rows, 0)))
                 store(keys, 0, min(key, held))
@@ -253,7 +261,9 @@ class KdTree:
 
     def _search(self, query: "Query", k: int, limit: np.float32, measure: bool) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(query, KdTree) and len(query) > _EXACT:
-            parts = [self._search(query[start : start + _EXACT], k, limit, measure) for start in range(0, len(query), _EXACT)]
+            parts = [
+                self._search(query[start : start + _EXACT], k, limit, measure) for start in range(0, len(query), _EXACT)
+            ]
             return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
         packets, count = self._packets(query)
         distances, out = np.empty((count, k * measure), np.float32), np.empty((count, k), np.int32)

@@ -1,6 +1,6 @@
 """Sixteen float32 values as one number inside kernels, with `+`, `-`, `*`, `min` and `max`.
 
-Numba does not vectorise code that carries values from step to step. LLVM maps this type onto whatever vectors a CPU has.
+Numba does not vectorise code that carries values from step to step. LLVM maps this type onto any CPU's vectors.
 Numba notices an edit here only once the kernels' own files change.
 """
 
@@ -9,10 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
 
 WIDTH = 16
+intrinsic: Any = extending.intrinsic  # its first argument is numba's, which type checkers cannot know
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 
 
@@ -36,7 +37,9 @@ def _operation(result: Any, build: Callable[..., Any]) -> Callable[..., Any]:
         def spread(value: Any, kind: Any) -> Any:
             if kind == _LANES:
                 return value
-            first = builder.insert_element(_VECTOR(None), context.cast(builder, value, kind, types.float32), ir.IntType(32)(0))
+            first = builder.insert_element(
+                _VECTOR(None), context.cast(builder, value, kind, types.float32), ir.IntType(32)(0)
+            )
             return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
 
         return build(builder, *map(spread, values, signature.args))
@@ -71,18 +74,24 @@ def lanes(typing: Any, value: Any) -> Any:
 
 @intrinsic
 def where_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    return _operation(_LANES, lambda builder, a, b, x, y: builder.select(builder.fcmp_ordered("<", a, b), x, y))(a, b, then, otherwise)
+    return _operation(_LANES, lambda builder, a, b, x, y: builder.select(builder.fcmp_ordered("<", a, b), x, y))(
+        a, b, then, otherwise
+    )
 
 
 @intrinsic
 def where_equal(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    return _operation(_LANES, lambda builder, a, b, x, y: builder.select(builder.fcmp_ordered("==", a, b), x, y))(a, b, then, otherwise)
+    return _operation(_LANES, lambda builder, a, b, x, y: builder.select(builder.fcmp_ordered("==", a, b), x, y))(
+        a, b, then, otherwise
+    )
 
 
 @intrinsic
 def any_less(typing: Any, a: Any, b: Any) -> Any:
     def build(builder: Any, a: Any, b: Any) -> Any:
-        return builder.icmp_unsigned("!=", builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(WIDTH)), ir.IntType(WIDTH)(0))
+        return builder.icmp_unsigned(
+            "!=", builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(WIDTH)), ir.IntType(WIDTH)(0)
+        )
 
     return _operation(types.boolean, build)(a, b)
 

@@ -16,6 +16,16 @@ def squash(length: float, unit: float) -> float:
 
 
 @inlined
+def _cosine_of_a_third(cosine: float) -> float:
+    """`cos(arccos(cosine) / 3)`, several times as fast. It is 1/2 + u, where u sqrt(6 + 4u) = sqrt(1 + cosine)."""
+    s = np.sqrt(1 + cosine)
+    u = s * (0.408248 + s * (-0.0537 + s * 0.01063))
+    for _ in range(2):
+        u -= (u * u * (6 + 4 * u) - s * s) / (12 * u * (1 + u) + 1e-30)
+    return min(0.5 + u, 1.0)
+
+
+@inlined
 def deviations(c: Symmetric) -> tuple[float, float, float]:
     """The square roots of a covariance's eigenvalues, largest first, in closed form."""
     xx, xy, xz, yy, yz, zz = c
@@ -23,7 +33,7 @@ def deviations(c: Symmetric) -> tuple[float, float, float]:
     xx, yy, zz = xx - mean, yy - mean, zz - mean
     spread = np.sqrt((xx * xx + yy * yy + zz * zz + 2 * (xy * xy + xz * xz + yz * yz)) / 6) + 1e-30
     determinant = xx * (yy * zz - yz * yz) - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz)
-    cosine = np.cos(np.arccos(min(1.0, max(-1.0, determinant / (2 * spread**3)))) / 3)
+    cosine = _cosine_of_a_third(min(1.0, max(-1.0, determinant / (2 * spread * spread * spread))))
     high, low = mean + 2 * spread * cosine, mean - spread * (cosine + np.sqrt(3 * (1 - cosine * cosine)))
     return np.sqrt(max(high, 0.0)), np.sqrt(max(3 * mean - high - low, 0.0)), np.sqrt(max(low, 0.0))
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from itertools import accumulate
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -11,7 +11,7 @@ from torch import Tensor
 from mmaad.ops.neighbourhood import Neighbourhood
 from mmaad.ops.search import search_in, uses_kernels
 from mmaad.ops.threads import thread_map
-from mmaad.ops.voxels import voxel_representatives
+from mmaad.ops.voxels import hashed_order, voxel_representatives
 
 _GRID_CELL = 0.8  # radii; on a surface this thins about as much as a stride of 4
 
@@ -89,37 +89,55 @@ class Pyramid:
         return Pyramid(self.geometry, self.xyz.to(device), levels, self.sizes, self.near.to(device))
 
 
+def _ranked(xyz: Tensor, geometry: Geometry) -> tuple[Any, Tensor | None]:
+    """A search structure, and the rows that its rows stand for, if those differ.
+
+    A ball holds its first points, so their order must be random. Grids rank them by a hash instead of moving them.
+    """
+    if geometry.sampler != "grid":
+        return search_in(xyz), None
+    order = torch.from_numpy(hashed_order(xyz.cpu().numpy())).to(xyz.device)
+    return search_in(xyz.index_select(0, order)), order
+
+
+def _unranked(found: Tensor, queries: Tensor | None, rows: Tensor | None = None) -> Tensor:
+    if rows is not None:
+        found = rows.int().index_select(0, found.flatten()).view_as(found)
+    return found if queries is None else torch.empty_like(found).index_copy_(0, queries, found)
+
+
 def _by_balls(fine: Tensor, geometry: Geometry) -> tuple[list[Level], Tensor]:
-    in_fine, levels, k = search_in(fine), [], geometry.neighbours
+    (in_fine, fine_rows), levels, k = _ranked(fine, geometry), [], geometry.neighbours
     near = fine.new_empty(len(fine), 0, dtype=torch.int32)
     for step, (stride, grouped) in enumerate(zip(geometry.strides, geometry.local, strict=True)):
         radius = geometry.radius * 2**step
         if geometry.sampler == "grid":
-            centres = torch.from_numpy(voxel_representatives(fine.cpu().numpy(), _GRID_CELL * radius)[0])
+            centres = torch.from_numpy(voxel_representatives(fine.cpu().numpy(), _GRID_CELL * radius, shuffle=False)[0])
             centres = centres.to(fine.device)
         else:
             centres = in_fine.farthest(max(1, len(fine) // stride))
         coarse = fine.index_select(0, centres)
-        in_coarse = search_in(coarse)
-        pool = in_fine.ball(coarse, radius, k)
-        local = in_coarse.ball(coarse, 2 * radius, k) if grouped else pool[:, :0]
-        distance, nearest = in_coarse.nearest(fine, 3)
+        in_coarse, rows = _ranked(coarse, geometry)
+        pool = _unranked(in_fine.ball(in_coarse, radius, k), rows, fine_rows)
+        local = _unranked(in_coarse.ball(in_coarse, 2 * radius, k), rows, rows) if grouped else pool[:, :0]
+        distance, nearest = in_coarse.nearest(in_fine, 3)
         weight = distance.add_(1e-8).reciprocal_()
-        levels.append(Level(coarse, centres, pool, local, nearest, weight / weight.sum(1, keepdim=True)))
-        fine, in_fine = coarse, in_coarse
+        weight = _unranked(weight.div_((weight[:, 0] + weight[:, 1] + weight[:, 2])[:, None]), fine_rows)
+        levels.append(Level(coarse, centres, pool, local, _unranked(nearest, fine_rows, rows), weight))
+        fine, in_fine, fine_rows = coarse, in_coarse, rows
     return levels, near
 
 
 def _at_random(fine: Tensor, geometry: Geometry) -> tuple[list[Level], Tensor]:
-    near = among = search_in(fine).nearest(fine, geometry.neighbours)[1]
-    levels = []
+    in_fine, levels = search_in(fine), []
+    near = among = in_fine.nearest(in_fine, geometry.neighbours)[1]
     for stride in geometry.strides:
         coarse = fine[: max(1, len(fine) // stride)]
         centres, in_coarse = torch.arange(len(coarse), device=fine.device), search_in(coarse)
-        pool, among = among[: len(coarse)], in_coarse.nearest(coarse, geometry.neighbours)[1]
+        pool, among = among[: len(coarse)], in_coarse.nearest(in_coarse, geometry.neighbours)[1]
         weight = torch.nn.functional.pad(fine.new_ones(len(fine), 1), (0, 2))
-        levels.append(Level(coarse, centres, pool, among, in_coarse.nearest(fine, 1)[1].repeat(1, 3), weight))
-        fine = coarse
+        levels.append(Level(coarse, centres, pool, among, in_coarse.nearest(in_fine, 1)[1].repeat(1, 3), weight))
+        fine, in_fine = coarse, in_coarse
     return levels, near
 
 

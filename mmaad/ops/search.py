@@ -1,5 +1,7 @@
 """Sampling and neighbour search on tensors: the k-d tree on a CPU, chunked brute force on other devices."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -28,12 +30,16 @@ class TreeSearch:
     def farthest(self, count: int) -> Tensor:
         return torch.from_numpy(self._tree.farthest(count))
 
-    def ball(self, query: Tensor, radius: float, k: int) -> Tensor:
-        return torch.from_numpy(self._tree.ball(as_array(query), radius, k))
+    def ball(self, query: "Query", radius: float, k: int) -> Tensor:
+        return torch.from_numpy(self._tree.ball(_for_tree(query), radius, k))
 
-    def nearest(self, query: Tensor, k: int) -> tuple[Tensor, Tensor]:
-        distance, index = self._tree.nearest(as_array(query), k)
+    def nearest(self, query: "Query", k: int) -> tuple[Tensor, Tensor]:
+        distance, index = self._tree.nearest(_for_tree(query), k)
         return torch.from_numpy(distance), torch.from_numpy(index)
+
+
+def _for_tree(query: Any) -> np.ndarray | KdTree:
+    return query._tree if isinstance(query, TreeSearch) else as_array(query)
 
 
 class TorchSearch:
@@ -47,8 +53,10 @@ class TorchSearch:
         x, y, z = ((self._xyz[:, axis] - query[:, axis, None]).square_() for axis in range(3))
         return x.add_(y).add_(z)
 
-    def _chunks(self, query: Tensor) -> tuple[Tensor, ...]:
-        return query.detach().float().split(max(1, CHUNK // len(self._xyz)))
+    def _chunks(self, query: Any) -> tuple[Tensor, ...]:
+        return (query._xyz if isinstance(query, TorchSearch) else query.detach().float()).split(
+            max(1, CHUNK // len(self._xyz))
+        )
 
     def farthest(self, count: int) -> Tensor:
         picks = self._xyz.new_zeros(min(count, len(self._xyz)), dtype=torch.long)
@@ -59,9 +67,9 @@ class TorchSearch:
             picks[n] = gap.argmax()
         return picks
 
-    def ball(self, query: Tensor, radius: float, k: int) -> Tensor:
+    def ball(self, query: "Query", radius: float, k: int) -> Tensor:
         total, parts = len(self._xyz), []
-        rows = torch.arange(total, dtype=torch.int32, device=query.device)
+        rows = torch.arange(total, dtype=torch.int32, device=self._xyz.device)
         for chunk in self._chunks(query):
             hits = torch.where(self._squared(chunk) < float(np.float32(radius) ** 2), rows, total)
             first = hits.topk(min(k, total), largest=False).values
@@ -69,12 +77,15 @@ class TorchSearch:
             parts.append(torch.where(first < total, first, first[:, :1] % total))
         return torch.cat(parts)
 
-    def nearest(self, query: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    def nearest(self, query: "Query", k: int) -> tuple[Tensor, Tensor]:
         spare = (0, max(0, k - len(self._xyz)))
         found = [self._squared(chunk).topk(k - spare[1], largest=False) for chunk in self._chunks(query)]
         distance, index = torch.cat([f.values for f in found]).sqrt(), torch.cat([f.indices for f in found])
         pad = torch.nn.functional.pad
         return pad(distance, spare, value=torch.inf), pad(index, spare).int()
+
+
+Query = Tensor | TreeSearch | TorchSearch  # points (M, 3), or their own search structure, which is faster
 
 
 def search_in(xyz: Tensor) -> TreeSearch | TorchSearch:

@@ -85,8 +85,13 @@ def _merge(first: np.ndarray, second: np.ndarray, cost: np.ndarray, scale: float
     """Felzenszwalb and Huttenlocher's merging, along edges in order of cost; then the smallest segments join."""
     parent, size = np.arange(len(segment)).astype(np.int32), np.ones(len(segment), np.int32)
     limit = np.full(len(segment), scale, np.float32)
+    small = np.ones(len(segment), np.bool_)
     for sweep in range(2):
+        for i in range(len(segment) if sweep else 0):
+            small[i] = size[_root(parent, i)] < _SMALLEST
         for e in range(len(cost)):
+            if sweep and not (small[first[e]] | small[second[e]]):
+                continue
             i, j = _root(parent, first[e]), _root(parent, second[e])
             if i != j and (min(size[i], size[j]) < _SMALLEST if sweep else cost[e] <= min(limit[i], limit[j])):
                 i, j = (i, j) if size[i] >= size[j] else (j, i)

@@ -7,9 +7,11 @@ forked loader workers.
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import copy_context
 from functools import cache
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numba
@@ -38,9 +40,9 @@ def thread_count() -> int:
 
 
 @cache
-def _pool(pid: int, workers: int) -> ThreadPoolExecutor:
-    """One pool a process: threads do not survive a fork."""
-    return ThreadPoolExecutor(workers, thread_name_prefix="mmaad")
+def _pool(pid: int) -> ThreadPoolExecutor:
+    """One pool a process, since threads do not survive a fork. It starts them as they are needed."""
+    return ThreadPoolExecutor(256, thread_name_prefix="mmaad")
 
 
 def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
@@ -59,7 +61,7 @@ def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         finally:
             _busy.inside = False
 
-    helpers = [_pool(os.getpid(), threads - 1).submit(drain) for _ in range(min(threads, len(items)) - 1)]
+    helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(threads, len(items)) - 1)]
     drain()
     for helper in helpers:
         if not helper.cancel():
@@ -72,3 +74,39 @@ def in_ranges(function: Callable[..., None], total: int, grain: int, *args: Any)
     threads = thread_count()
     parts = 1 if threads == 1 else max(1, min(4 * threads, total // max(grain, 1)))
     thread_map(lambda part: function(total * part // parts, total * (part + 1) // parts, *args), range(parts))
+
+
+def two_at_a_time(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`map` for long jobs that use torch: two run side by side, each on half the threads.
+
+    So the serial parts of one overlap with the other. More at a time would take more memory.
+    """
+    import torch
+
+    threads, rest = thread_count(), iter(items)
+    first = list(islice(rest, 2 if threads > 1 else 0))
+    numbered, turn, results = enumerate(chain(first, rest)), threading.Lock(), dict[int, R]()
+    stop = threading.Event()
+
+    def drain(share: int) -> None:
+        torch.set_num_threads(share)
+        try:
+            while not stop.is_set():
+                with turn:
+                    entry = next(numbered, None)
+                if entry is None:
+                    break
+                results[entry[0]] = function(entry[1])
+        finally:
+            stop.set()
+
+    if len(first) < 2:
+        return [function(item) for _, item in numbered]
+    helper = _pool(os.getpid()).submit(copy_context().run, drain, threads // 2)
+    try:
+        drain(threads - threads // 2)
+    finally:
+        wait([helper])
+        torch.set_num_threads(threads)
+    helper.result()
+    return [results[position] for position in range(len(results))]

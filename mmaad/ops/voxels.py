@@ -55,6 +55,26 @@ def _adjacent(
 
 
 @kernel
+def _adjacent_by_blocks(
+    start: int,
+    stop: int,
+    cells: np.ndarray,
+    block_of: np.ndarray,
+    around: np.ndarray,
+    contents: np.ndarray,
+    moves: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    for v in range(np.uint64(start), np.uint64(stop)):
+        place, block = (
+            np.uint64((cells[v, 0] & 3) * 16 + (cells[v, 1] & 3) * 4 + (cells[v, 2] & 3)),
+            np.uint32(block_of[v]),
+        )
+        for s in range(np.uint64(found.shape[1])):
+            found[v, s] = contents[np.uint32(around[block, moves[place, s, 0]] + 1), moves[place, s, 1]]
+
+
+@kernel
 def _highest(member_of: np.ndarray, priority: np.ndarray, best: np.ndarray) -> None:
     for i in range(len(member_of)):
         v = member_of[i]
@@ -112,31 +132,55 @@ class Voxels:
         return bucket(self.member_of, len(self))
 
     def adjacent(self, steps: np.ndarray) -> np.ndarray:
-        """The voxel (V, S) at each of `steps` (S, 3) from each voxel, or -1 where that cell is empty."""
-        found = np.empty((len(self), len(steps)), np.int32)
-        in_ranges(_adjacent, len(self), 2000, self._table, self.cells, steps.astype(np.int64), found)
+        """The voxel (V, S) at each of `steps` (S, 3; from -1 to 1) from each voxel, or -1 where that cell is empty.
+
+        The hash table is slow, so it is asked only for blocks of 4 x 4 x 4 voxels, whose contents are dense.
+        """
+        blocks, weights = _group_rows(self.cells, 4.0), np.array([16, 4, 1])
+        contents = np.full((1 + len(blocks), 64), -1, np.int32)  # the first is for a block that is absent
+        contents[1 + blocks.member_of, (self.cells & 3) @ weights] = np.arange(len(self))
+        reached = np.indices((4, 4, 4)).reshape(3, 64, 1).transpose(1, 2, 0) + steps
+        used, direction = np.unique(((reached >> 2) + 1) @ weights, return_inverse=True)
+        around, found = np.empty((len(blocks), len(used)), np.int32), np.empty((len(self), len(steps)), np.int32)
+        block_steps = (used[:, None] // weights & 3) - 1
+        in_ranges(_adjacent, len(blocks), 2000, blocks._table, blocks.cells, block_steps, around)
+        moves = np.stack([direction.reshape(64, -1), (reached & 3) @ weights], 2).astype(np.uint8)
+        in_ranges(_adjacent_by_blocks, len(self), 20_000, self.cells, blocks.member_of, around, contents, moves, found)
         return found
+
+
+def _group_rows(rows: np.ndarray, size: float) -> Voxels:
+    table = np.full(1 << (3 * len(rows) // 2).bit_length(), -1, np.int32)
+    cells, member_of = np.empty((len(rows), 3), np.int64), np.empty(len(rows), np.int32)
+    return Voxels(member_of, cells[: _group(rows, size, table, cells, member_of)], table)
 
 
 def group_voxels(xyz: np.ndarray, size: float) -> Voxels:
     """Group finite local coordinates (N, 3 or more) into cubes of edge `size`, aligned with the origin."""
-    count = len(xyz)
-    table = np.full(1 << (2 * count).bit_length(), -1, np.int32)
-    cells, member_of = np.empty((count, 3), np.int64), np.empty(count, np.int32)
-    found = _group(np.ascontiguousarray(xyz[:, :3], np.float32), float(size), table, cells, member_of)
-    return Voxels(member_of, cells[:found].copy(), table)
+    return _group_rows(np.ascontiguousarray(xyz[:, :3], np.float32), float(size))
 
 
-def voxel_representatives(xyz: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray]:
-    """One point a voxel, chosen and ordered by `coordinate_hash`, so never by the order of the input.
+def hashed_order(xyz: np.ndarray) -> np.ndarray:
+    """A random-looking order (N,) that depends on the points alone.
+
+    The hash's low bits set it: a voxel's representative has the highest hash, which is higher in fuller voxels.
+    """
+    priority = coordinate_hash(xyz)
+    return np.argsort((priority & 0xFFFFFFFF) << 31 | priority >> 32)
+
+
+def voxel_representatives(xyz: np.ndarray, size: float, shuffle: bool = True) -> tuple[np.ndarray, np.ndarray]:
+    """One point a voxel, chosen by `coordinate_hash`. They come in `hashed_order`, or else in the input's.
 
     Returns:
         `chosen` (V,), rows of `xyz`; and `inverse` (N,), each point's position in `chosen`.
     """
-    voxels, priority = group_voxels(xyz, size), coordinate_hash(xyz)
-    chosen = voxels.highest(priority)
-    # The low bits set the order: the winning priority itself is higher in fuller voxels.
-    order = np.argsort((priority[chosen] & 0xFFFFFFFF) << 31 | priority[chosen] >> 32)
+    xyz = np.ascontiguousarray(xyz[:, :3], np.float32)
+    voxels = group_voxels(xyz, size)
+    chosen = voxels.highest(coordinate_hash(xyz))
+    if not shuffle:
+        return chosen, voxels.member_of
+    order = hashed_order(xyz[chosen])
     position = np.empty_like(order)
     position[order] = np.arange(len(order))
     return chosen[order], position[voxels.member_of]

@@ -23,7 +23,9 @@ MARKER = "pointnext_l_label_attention"
 
 def build(name: str, fused: bool = True) -> nn.Module:
     config = read_config(mmaad.config_path(f"_base_/models/{'pointnext_l' if name == 'pointnet2' else name}.py"))
-    config.merge_from_dict(POINTNET2 if name == "pointnet2" else {"model.backbone.in_channels": 4} if name == "randlanet" else {})
+    config.merge_from_dict(
+        POINTNET2 if name == "pointnet2" else {"model.backbone.in_channels": 4} if name == "randlanet" else {}
+    )
     config.model.backbone.get("backbone", config.model.backbone)["fused"] = fused
     return MODELS.build(config.model)
 
@@ -59,7 +61,9 @@ def stepper(model: nn.Module, inputs: Any, bfloat16: bool = False) -> Callable[[
 
 def _compare(ours: nn.Module, inputs: Any, theirs: nn.Module, their_inputs: Any, bfloat16: bool = False) -> str:
     seconds = race(stepper(ours, inputs, bfloat16), stepper(theirs, their_inputs))
-    memory = "" if bfloat16 else f", memory 1/{saved_mebibytes(theirs, their_inputs) / saved_mebibytes(ours, inputs):.1f}"
+    memory = (
+        "" if bfloat16 else f", memory 1/{saved_mebibytes(theirs, their_inputs) / saved_mebibytes(ours, inputs):.1f}"
+    )
     return versus(*seconds) + memory
 
 

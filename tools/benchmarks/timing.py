@@ -23,7 +23,7 @@ class Input:
     data: Path
 
     def cloud(self, points: int) -> np.ndarray:
-        """At least `points` x `scale` rows of xyz and four features, on the indoor scale: about one point a voxel of 4 cm."""
+        """At least `points` x `scale` rows of xyz and four features, scaled to suit voxels of 4 cm."""
         parts: list[np.ndarray] = []
         while sum(map(len, parts)) < points * self.scale:
             part = _aerial(self.data) if self.aerial else _room(200 + len(parts) % 4)

@@ -13,7 +13,7 @@ from mmaad.ops.voxels import spatial_order, voxel_representatives
 from mmaad.registry import TRANSFORMS
 
 _TARGETS = {"pts_semantic_mask": torch.long, "pts_pseudo_mask": torch.long, "pts_weight": torch.float32}
-_FOR_PREDICTION = ("inverse", "rows", "views", "all_points", "all_inverse", "eval_ann_info")
+_FOR_PREDICTION = ("inverse", "rows", "views", "all_points", "all_inverse", "wanted", "eval_ann_info")
 
 
 @TRANSFORMS.register_module()
@@ -46,14 +46,15 @@ class VoxelSample:
 
     Args:
         keep_all: also hand every point on, as `all_points` with their `all_inverse`, for a `ForestSegmentor`.
+        shuffle: by a hash. A backbone with `sampler="grid"` does not need that, and is faster on sorted points.
     """
 
-    def __init__(self, voxel_size: float, keep_all: bool = False) -> None:
-        self.voxel_size, self.keep_all = voxel_size, keep_all
+    def __init__(self, voxel_size: float, keep_all: bool = False, shuffle: bool = True) -> None:
+        self.voxel_size, self.keep_all, self.shuffle = voxel_size, keep_all, shuffle
 
     def __call__(self, results: Sample) -> Sample:
         points = get_points(results)
-        chosen, voxel_of = voxel_representatives(points, self.voxel_size)
+        chosen, voxel_of = voxel_representatives(points, self.voxel_size, self.shuffle)
         before = results.get("inverse", np.arange(len(points)))
         results["inverse"] = voxel_of[before]
         if self.keep_all:

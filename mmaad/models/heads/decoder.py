@@ -14,7 +14,7 @@ from mmaad.ops.interpolate import interpolate
 class Decoder(nn.Module):
     """At each level, `units([skip ; interpolated])`, interpolating from the three nearest coarse points.
 
-    Interpolation is linear, so the first unit's map runs on the coarse points, before it.
+    Interpolation is linear, and its weights add up to 1, so the first unit's map runs on the coarse points, before it.
 
     Args:
         in_channels: the encoder's widths, fine to coarse.
@@ -36,9 +36,9 @@ class Decoder(nn.Module):
         x, *skips = encoding.features[::-1]
         blocks = cast(list[list[Unit]], list(self.levels))
         for (first, *rest), skip, level in zip(blocks[::-1], skips, encoding.pyramid.levels[::-1]):
-            weight, width = first.linear.weight, skip.shape[1]
-            spread = interpolate(F.linear(x, weight[:, width:]), level.up_index, level.up_weight)
-            x = first.finish(spread.add_(F.linear(skip, weight[:, :width])))
+            (weight, bias), width = first.affine(), skip.shape[1]
+            spread = interpolate(F.linear(x, weight[:, width:], bias), level.up_index, level.up_weight)
+            x = first.finish(spread.addmm_(skip.to(spread.dtype), weight[:, :width].T.to(spread.dtype)))
             for unit in rest:
                 x = unit(x)
             yield x

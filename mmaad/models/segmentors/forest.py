@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,7 +16,8 @@ from mmaad.registry import MODELS
 class ForestSegmentor(PointSegmentor):
     """A network on voxels and a forest on every point's descriptors, whose probabilities are averaged.
 
-    `ForestTeacherHook` grows the forest. For prediction, `VoxelSample` must have `keep_all=True`.
+    `ForestTeacherHook` grows the forest. For prediction, `VoxelSample` must have `keep_all=True`. The forest is
+    spared the points that a sample's mask `wanted` leaves out, such as a tile's margin.
 
     Args:
         network_share: the network's weight in the average.
@@ -29,6 +31,7 @@ class ForestSegmentor(PointSegmentor):
         clouds = super().probabilities(inputs, data_samples)
         if self.forest:
             for cloud, sample in zip(clouds, data_samples):
-                votes = self.forest(sample.all_points[:, 3:])[sample.all_inverse]
+                rows = np.sort(sample.all_inverse[sample.wanted]) if "wanted" in sample else None
+                votes = self.forest(sample.all_points[:, 3:], rows).take(sample.all_inverse, axis=0)
                 cloud.lerp_(torch.from_numpy(votes).to(cloud), 1 - self.network_share)
         return clouds
