@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 OLD_PIP := .venv-mmdet3d/bin/python -m pip --disable-pip-version-check install --quiet
 
-.PHONY: install demo test test-mmdet3d
+.PHONY: install demo test test-gpu test-mmdet3d
 
 install: .venv/installed
 
@@ -15,6 +15,10 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+test-gpu: .venv/installed-dev
+	$(BIN)/pytest -k cuda -W 'error:mmaad'
+	$(BIN)/python tools/benchmarks/gpu.py
 
 # MMEngine brings the desktop build of OpenCV, which a bare server cannot import.
 .venv/installed: pyproject.toml constraints.txt

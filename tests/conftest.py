@@ -8,7 +8,7 @@ import torch
 from helpers import write_las, yard
 
 import mmaad
-from mmaad.ops import search
+from mmaad.ops import edge_max, search
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -22,12 +22,14 @@ def seeded():
     np.random.seed(0)
 
 
-@pytest.fixture(params=["kernels", "torch", "cuda"])
+@pytest.fixture(params=["kernels", "torch", "cuda", *(["triton"] if "TRITON_INTERPRET" in os.environ else [])])
 def device(request, monkeypatch):
     """Each back end. The torch path runs on the CPU too, with chunks small enough to need several."""
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
-    if request.param == "torch":
+    if request.param == "triton":
+        monkeypatch.setattr(edge_max, "_suits_triton", lambda tensor: tensor.dtype == torch.float32)
+    if request.param in ("torch", "triton"):
         monkeypatch.setattr(search, "uses_kernels", lambda tensor: False)
         monkeypatch.setattr(search, "CHUNK", 5000)
     return "cuda" if request.param == "cuda" else "cpu"

@@ -15,7 +15,7 @@ test_pipeline = [
 ]
 train_dataloader = dict(
     batch_size=32,
-    num_workers=0,
+    num_workers=None,  # some on a GPU, and none on a CPU
     sampler=dict(type="SeededSampler", shuffle=True),
     dataset=dict(
         type="UnlabelledScanDataset",

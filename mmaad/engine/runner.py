@@ -23,6 +23,7 @@ from mmaad.engine.model_file import describe_model
 from mmaad.engine.work_dir import check_work_dir, latest_checkpoint, record_run
 from mmaad.errors import InputError
 from mmaad.ops.statistics import pool_batch_norms
+from mmaad.ops.threads import usable_cores
 
 try:
     from mmengine.runner import Runner as BaseRunner
@@ -73,10 +74,18 @@ class Runner(BaseRunner):
 
     @staticmethod
     def build_dataloader(dataloader: Any, *args: Any, **kwargs: Any) -> Any:
-        """A loader may have a `total_batch_size`, which the ranks share, in place of each rank's `batch_size`."""
+        """A loader may have a `total_batch_size`, which the ranks share, in place of each rank's `batch_size`.
+
+        With `num_workers=None`, workers build the pyramids for a GPU, and a CPU's cores are left to the network.
+        """
+        if isinstance(dataloader, dict):
+            on_gpu = get_device() == "cuda"
+            dataloader = {"pin_memory": on_gpu, **dataloader}
+            if dataloader.get("num_workers", 0) is None:  # a spawned worker would run the user's script again
+                forks = on_gpu and multiprocessing.get_start_method() == "fork"
+                dataloader["num_workers"] = int(np.clip(usable_cores() // get_world_size() - 1, 1, 8)) if forks else 0
         check_info_files(dataloader.get("dataset") if isinstance(dataloader, dict) else None)
         if isinstance(dataloader, dict) and "total_batch_size" in dataloader:
-            dataloader = dict(dataloader)
             total, ranks = dataloader.pop("total_batch_size"), get_world_size()
             if "batch_size" in dataloader:
                 raise InputError("this loader has a total_batch_size; set that, and not batch_size")

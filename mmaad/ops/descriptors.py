@@ -11,7 +11,7 @@ from mmaad.ops.kdtree import KdTree
 from mmaad.ops.moments import squash
 from mmaad.ops.patches import SHAPE_COLUMNS, describe_patches
 from mmaad.ops.surfaces import fit_planes, local_planes, segment_surfaces
-from mmaad.ops.threads import in_ranges, kernel
+from mmaad.ops.threads import in_ranges, kernel, side_by_side
 from mmaad.ops.voxels import bucket, group_voxels
 
 _PATCH_SCALES = 4
@@ -48,6 +48,7 @@ def _compare(
     unit: float,
     out: np.ndarray,
 ) -> None:
+    """How a point sits among its nearest, in plan and in space: this tells the ground from what lies on it."""
     for i in range(start, stop):
         closest = most = least = below = mean = highest = 0.0
         for k, j in enumerate(in_plan[i]):
@@ -62,12 +63,9 @@ def _compare(
         out[i, 7], out[i, 8] = planes[i, 2] / max(planes[i, 0], 0.1 * unit), planes[i, 5]
 
 
-def _neighbours(xyz: np.ndarray, channels: np.ndarray, height: np.ndarray, size: float, out: np.ndarray) -> None:
-    """How a point sits among its nearest, in plan and in space: this tells the ground from what lies on it."""
-    near, planes = local_planes(xyz, 10, 0.01 * size)
-    in_plan = KdTree(xyz * FLAT).among_themselves(min(14, len(xyz)))
-    in_ranges(_compare, len(xyz), 10_000, xyz[:, 2].copy(), height, near, in_plan, planes, size / 16, out)
-    out[:, 9:] = neighbour_means(channels, near)
+def _nearest(xyz: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each point's nearest in space, their plane, and its nearest in plan."""
+    return *local_planes(xyz, 10, 0.01 * size), KdTree(xyz * FLAT).among_themselves(min(14, len(xyz)))
 
 
 def _columns(xyz: np.ndarray, values: np.ndarray, level: np.ndarray, size: float, out: np.ndarray) -> None:
@@ -101,16 +99,26 @@ def describe(xyz: np.ndarray, channels: np.ndarray, size: float, out: np.ndarray
     xyz, channels = np.ascontiguousarray(xyz, np.float32), np.ascontiguousarray(channels, np.float32)
     blocks = widths(channels.shape[1])
     parts = dict(zip(blocks, np.split(out, np.cumsum(list(blocks.values()))[:-1], axis=1)))
-    heights = heights_above_ground(xyz, 2 * size)
-    parts["heights"][:] = scaled(heights, size)
-    height, level = heights[:, 0].copy(), parts["heights"][:, 0].copy()
-    _neighbours(xyz, channels, height, size, parts["neighbours"])
-    context = np.column_stack([channels, level, height < size / 2])
-    describe_patches(xyz, context, size, _PATCH_SCALES, parts["patches"])
-    finest, second = np.split(parts["patches"], _PATCH_SCALES, axis=1)[:2]
-    _columns(xyz, np.column_stack([context, finest[:, 2]]), level, size, parts["columns"])
-    values = np.column_stack([context[:, :-1], finest[:, 1:4], finest[:, 5], second[:, 2:4], second[:, 5]])
-    segments = segment_surfaces(xyz, np.column_stack([level, channels]), size, _SEGMENT_SCALES)
+    heights, nearest = side_by_side(lambda: heights_above_ground(xyz, 2 * size), lambda: _nearest(xyz, size))
+    parts["heights"][:] = levels = scaled(heights, size)
+    height, level = heights[:, 0].copy(), levels[:, 0].copy()
+
+    def describe_shapes() -> np.ndarray:
+        near, planes, in_plan = nearest
+        in_ranges(
+            _compare, len(xyz), 10_000, xyz[:, 2].copy(), height, near, in_plan, planes, size / 16, parts["neighbours"]
+        )
+        parts["neighbours"][:, 9:] = neighbour_means(channels, near)
+        context = np.column_stack([channels, level, height < size / 2])
+        describe_patches(xyz, context, size, _PATCH_SCALES, parts["patches"])
+        second = parts["patches"].shape[1] // _PATCH_SCALES
+        shapes = parts["patches"][:, [1, 2, 3, 5, second + 2, second + 3, second + 5]]
+        _columns(xyz, np.column_stack([context, shapes[:, 1]]), level, size, parts["columns"])
+        return np.column_stack([context[:, :-1], shapes])
+
+    values, segments = side_by_side(
+        describe_shapes, lambda: segment_surfaces(xyz, np.column_stack([level, channels]), size, _SEGMENT_SCALES)
+    )
     for segment, part in zip(segments, np.split(parts["segments"], len(segments), axis=1)):
         gather_into(part, _segment_table(xyz, values, level, segment, size), segment)
     return segments[-1]

@@ -46,12 +46,12 @@ class Forest(NamedTuple):
         """
         self.check(features.shape[1])
         inner = np.flatnonzero(self.child >= 0)
-        tree = np.digitize(inner, self.roots) - 1
-        swept = np.arange(len(inner)) - np.take(np.searchsorted(inner, self.roots), tree) < _SWEPT
+        tree = np.repeat(np.arange(len(self.roots)), np.diff(self.roots, append=len(self.child)))[inner]
+        swept = np.arange(len(inner)) - np.cumsum(np.r_[0, self.child >= 0])[self.roots][tree] < _SWEPT
         inner, base = inner[swept], self.roots[tree[swept]]
         left = self.child[inner] - base
         steps = np.column_stack([inner - base, self.threshold[inner], left, left + 1, self.feature[inner] * _BLOCK])
-        starts = np.searchsorted(inner, np.r_[self.roots, len(self.child)])
+        starts = np.r_[np.searchsorted(inner, self.roots), len(inner)]
         trees, votes = (
             np.column_stack([self.roots, starts[:-1], starts[1:]]),
             np.pad(self.votes, [(0, 0), (0, -self.votes.shape[1] % WIDTH)]),

@@ -73,6 +73,13 @@ class Neighbourhood:
         per_point.index_add_(0, self.index.flatten(), torch.nn.functional.pad(d, (1, 0), value=1))
         return per_point, d.T @ d
 
+    @property
+    def position_code(self) -> Tensor:
+        """RandLA-Net's (M x K, 10), in metres: the distance, query minus neighbour, the query, and the neighbour."""
+        offset, query = self.offsets * -self.radius, self.query[:, None].expand(-1, self.index.shape[1], -1)
+        x, y, z = offset.unbind(2)
+        return torch.cat([(x * x + y * y + z * z).sqrt_()[..., None], offset, query, query - offset], 2).flatten(0, 1)
+
     def rows(self, start: int, stop: int) -> "Neighbourhood":
         """The edges of a range of queries."""
         return Neighbourhood(self.support, self.query[start:stop], self.index[start:stop], self.radius)

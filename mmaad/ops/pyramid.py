@@ -1,6 +1,6 @@
 """The pyramid: every level's points, neighbours and interpolation weights, found once for a batch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from itertools import accumulate
 from typing import Any, Literal
@@ -84,9 +84,16 @@ class Pyramid:
             xyz, xyz, self.levels[level - 1].local if level else self.near, self.geometry.radius * 2**level
         )
 
+    def _map(self, function: Callable[[Tensor], Tensor]) -> "Pyramid":
+        levels = [Level(*(function(getattr(level, field.name)) for field in fields(Level))) for level in self.levels]
+        return Pyramid(self.geometry, function(self.xyz), levels, self.sizes, function(self.near))
+
     def to(self, device: torch.device) -> "Pyramid":
-        levels = [Level(*(getattr(level, field.name).to(device) for field in fields(Level))) for level in self.levels]
-        return Pyramid(self.geometry, self.xyz.to(device), levels, self.sizes, self.near.to(device))
+        return self._map(lambda tensor: tensor.to(device, non_blocking=device.type == "cuda"))
+
+    def pin_memory(self) -> "Pyramid":
+        """torch's loader calls this."""
+        return self._map(lambda tensor: tensor.contiguous().pin_memory())
 
 
 def _ranked(xyz: Tensor, geometry: Geometry) -> tuple[Any, Tensor | None]:

@@ -19,6 +19,7 @@ import numba
 T = TypeVar("T")
 R = TypeVar("R")
 _busy = threading.local()
+_blas_turn = threading.Lock()  # its number of threads is one setting for the process
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -31,12 +32,16 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(inline="always", error_model="numpy")(function)
 
 
+def usable_cores() -> int:
+    return int(numba.config.NUMBA_DEFAULT_NUM_THREADS)  # type: ignore[attr-defined]
+
+
 def thread_count() -> int:
-    """torch's thread count once torch is loaded, else the number of cores that the process may use."""
+    """torch's thread count once torch is loaded, and never more than the cores that the process may use."""
     if getattr(_busy, "inside", False):
         return 1
     torch = sys.modules.get("torch")
-    return int(torch.get_num_threads() if torch else numba.config.NUMBA_DEFAULT_NUM_THREADS)  # type: ignore[attr-defined]
+    return min(torch.get_num_threads(), usable_cores()) if torch else usable_cores()
 
 
 @cache
@@ -83,7 +88,7 @@ def two_at_a_time(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """
     import torch
 
-    threads, rest = thread_count(), iter(items)
+    before, threads, rest = torch.get_num_threads(), thread_count(), iter(items)
     first = list(islice(rest, 2 if threads > 1 else 0))
     numbered, turn, results = enumerate(chain(first, rest)), threading.Lock(), dict[int, R]()
     stop = threading.Event()
@@ -107,6 +112,31 @@ def two_at_a_time(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         drain(threads - threads // 2)
     finally:
         wait([helper])
-        torch.set_num_threads(threads)
+        torch.set_num_threads(before)
     helper.result()
     return [results[position] for position in range(len(results))]
+
+
+def side_by_side(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
+    """Two independent jobs at once, if there are threads for it. Each may still spread its kernels over them all."""
+    if thread_count() == 1:
+        return first(), second()
+    helper = _pool(os.getpid()).submit(second)
+    try:
+        return first(), helper.result()
+    finally:
+        wait([helper])
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (numba's products are SciPy's)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def in_parts(function: Callable[..., None], total: int, parts: int, *args: Any) -> None:
+    """Call `function(part, start, stop, *args)` for a kernel that multiplies matrices, and keeps sums for each part."""
+    with _blas_turn, _blas().limit(limits=1):
+        thread_map(lambda part: function(part, total * part // parts, total * (part + 1) // parts, *args), range(parts))

@@ -1,9 +1,14 @@
+from dataclasses import asdict
+
+import numpy as np
 import pytest
 import torch
 from helpers import ROOT
+from mmengine.dataset import pseudo_collate
 from torch.nn import functional as F
 
 import mmaad
+from mmaad.datasets.transforms import PackPoints
 from mmaad.engine.configs import read_config
 from mmaad.models import DecodedBackbone, MDEATLoss, SparseUNet
 from mmaad.models.backbones import sparse_unet
@@ -85,3 +90,51 @@ def test_the_sparse_unet_refuses_a_cpu_and_equals_dense_convolutions_on_one_thre
     torch.testing.assert_close(
         *((out, torch.autograd.grad(out.square().sum(), list(net.parameters()))) for out in both), rtol=1e-3, atol=1e-4
     )
+
+
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize(
+    "backbone",
+    [
+        {
+            "type": "PointNeXt",
+            "width": 8,
+            "blocks": [1, 1, 1],
+            "strides": [1, 4, 4],
+            "sa_layers": 2,
+            "sa_residual": True,
+        },
+        {"type": "PointNeXt", "width": 8, "blocks": [1, 2, 2], "strides": [1, 4, 4], "position_encoding": True},
+        {"type": "PointNet2", "sa_channels": [[8, 8, 16], [16, 5, 32]], "strides": [4, 4]},
+        {"type": "RandLANet", "in_channels": 4, "channels": [8, 32], "strides": [4, 4]},
+    ],
+    ids=["S", "delta", "PointNet2", "RandLANet"],
+)
+def test_each_fused_backbone_equals_its_expanded_form(backbone, training, device):
+    fused, expanded = (MODELS.build({**backbone, "fused": flag}).train(training).to(device) for flag in (True, False))
+    for norm in (module for module in fused.modules() if isinstance(module, torch.nn.BatchNorm1d)):
+        torch.nn.init.normal_(norm.weight)
+        torch.nn.init.normal_(norm.bias)
+    expanded.load_state_dict(fused.state_dict())
+    points, results = torch.rand(700, 7, device=device) * 0.5, []
+    for net in (fused, expanded):
+        out = net(points, [500, 200]).features[-1]
+        (out * torch.linspace(-1, 1, out.numel(), device=device).view_as(out).sin()).sum().backward()
+        results.append((out, torch.cat([parameter.grad.flatten() for parameter in net.parameters()])))
+    torch.testing.assert_close(results[0][0], results[1][0], rtol=1e-3, atol=1e-3)
+    torch.testing.assert_close(fused.state_dict(), expanded.state_dict(), rtol=1e-4, atol=1e-4)
+    assert (results[0][1] - results[1][1]).norm() < 0.005 * results[1][1].norm()  # rounding can tip a maximum
+
+
+@pytest.mark.parametrize("name", ["pointnext_l", "pointnext_s", "randlanet_4"])
+def test_a_step_never_needs_a_value_on_the_host(name):
+    """Meta tensors have no values, so whatever would wait for a GPU fails on them."""
+    config = read_config(
+        ROOT / f"configs/_base_/models/{name}.py", {"model.decode_head.loss_decode": {"type": "MDEATLoss"}}
+    )
+    model = MODELS.build(config.model)
+    pack = PackPoints(asdict(model.backbone.geometry))
+    samples = [pack({"points": torch.rand(900, 7), "pts_semantic_mask": np.full(900, 255)}) for _ in range(2)]
+    batch = model.to("meta").data_preprocessor(pseudo_collate(samples))
+    model(**batch, mode="loss")["decode.loss_sem_seg"].backward()
+    assert all(parameter.grad.is_meta for parameter in model.parameters())

@@ -31,7 +31,7 @@ class Input:
         return np.concatenate(parts, dtype=np.float32)
 
     def crop(self, points: int = 24_000) -> Tensor:
-        sample = {"points": self.cloud(5 * points), "rng": np.random.default_rng(0)}
+        sample = {"points": self.cloud((2 if self.aerial else 3) * points), "rng": np.random.default_rng(0)}
         return from_numpy(LaDS(0.04, int(points * self.scale))(sample)["points"])
 
 
@@ -48,9 +48,9 @@ def _aerial(data: Path) -> np.ndarray:
     return np.column_stack([xyz, scan.intensity_quantiles(), scan.channels["returns"] / 4, xyz[:, 2]])
 
 
-def race(*runners: Callable[[], object], budget: float = 6) -> list[float]:
+def race(*runners: Callable[[], object], budget: float = 4, warm_up: bool = True) -> list[float]:
     """Each one's median seconds. They take turns, so that all meet the same machine, after one turn to warm up."""
-    turns: list[list[float]] = []
+    turns: list[list[float]] = [] if warm_up else [[]]
     while len(turns) < 2 or (np.sum(turns[1:]) < budget and len(turns) < 30):
         turns.append([])
         for run in runners:

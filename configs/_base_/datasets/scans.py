@@ -33,7 +33,7 @@ test_pipeline = [
 ]
 train_dataloader = dict(
     batch_size=8,
-    num_workers=0,
+    num_workers=None,  # some on a GPU, and none on a CPU
     drop_last=True,
     sampler=dict(type="SeededSampler", shuffle=True),
     dataset=dict(

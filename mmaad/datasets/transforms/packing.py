@@ -16,6 +16,14 @@ _TARGETS = {"pts_semantic_mask": torch.long, "pts_pseudo_mask": torch.long, "pts
 _FOR_PREDICTION = ("inverse", "rows", "views", "all_points", "all_inverse", "wanted", "eval_ann_info")
 
 
+class DataSample(BaseDataElement):
+    def pin_memory(self) -> "DataSample":
+        """torch's loader calls this, so that the labels reach a GPU without a wait."""
+        if "gt_pts_seg" in self:
+            self.gt_pts_seg.set_data({key: mask.pin_memory() for key, mask in self.gt_pts_seg.items()})
+        return self
+
+
 @TRANSFORMS.register_module()
 class SortPoints:
     """Order the points by vertical columns, and within those by a hash of their coordinates.
@@ -79,7 +87,7 @@ class PackPoints:
         inputs: dict[str, Any] = {"points": points}
         if self.geometry:
             inputs["pyramid"] = build_pyramid(points[:, :3], [len(points)], self.geometry)
-        sample = BaseDataElement(metainfo={"lidar_path": results.get("lidar_path")})
+        sample = DataSample(metainfo={"lidar_path": results.get("lidar_path")})
         if masks := {key: torch.tensor(results[key], dtype=kind) for key, kind in _TARGETS.items() if key in results}:
             sample.gt_pts_seg = BaseDataElement(**masks)
         sample.set_data({key: results[key] for key in _FOR_PREDICTION if results.get(key) is not None})

@@ -1,7 +1,7 @@
 """Partial cross-entropy: the baseline of both papers."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from mmengine.dist import all_reduce, get_world_size
@@ -51,13 +51,14 @@ class PartialCrossEntropyLoss(nn.Module):
     ) -> Tensor:
         """Logits (N, C) with labels (N,), or (B, C, N) with (B, N). `weight` has the shape of the labels."""
         labelled = labels != ignore_index
-        known = labels[labelled].long()
-        losses = self.per_point(logits.movedim(1, -1)[labelled].float().log_softmax(1), known)
+        rows: Any = labelled if labels.device.type == "cpu" else ...  # picking rows would make the host wait for a GPU
+        known, logits = labels.where(labelled, 0)[rows].flatten().long(), logits.movedim(1, -1)[rows].flatten(0, -2)
+        losses = self.per_point(logits.float().log_softmax(1), known).where(labelled[rows].flatten(), 0)
         if weight is not None:
-            losses = losses * weight[labelled]
+            losses = losses * weight[rows].flatten()
         if self.class_weight is not None:
             losses = losses * self.class_weight[known]
-        count = losses.new_tensor(len(known) if self.divisor == "labelled" else labels.numel())
+        count = labelled.sum().float() if self.divisor == "labelled" else losses.new_full((), labels.numel())
         all_reduce(count)
         # Gradients are averaged over ranks, so each rank scales its share up.
         return self.loss_weight * get_world_size() * losses.sum() / count.clamp_min(1)

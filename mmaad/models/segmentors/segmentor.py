@@ -26,7 +26,7 @@ class PointSegmentor(BaseModel):
         data_preprocessor: dict[str, Any] | None = None,
         init_cfg: dict[str, Any] | None = None,
     ) -> None:
-        super().__init__(data_preprocessor, init_cfg)
+        super().__init__(data_preprocessor or {"type": "BaseDataPreprocessor", "non_blocking": True}, init_cfg)
         self.backbone = build_part(MODELS, backbone)
         self.neck = build_part(MODELS, neck, in_channels=self.backbone.out_channels[-1]) if neck else None
         self.decode_head = build_part(MODELS, decode_head, in_channels=self.backbone.out_channels)
@@ -35,7 +35,7 @@ class PointSegmentor(BaseModel):
         """`inputs` holds `points`, a list of (N, 3 + C) tensors, and perhaps each one's `pyramid`."""
         clouds = list(inputs["points"])
         points = torch.cat(clouds) if len(clouds) > 1 else clouds[0]
-        pyramid = join_pyramids(inputs["pyramid"]).to(points.device) if "pyramid" in inputs else None
+        pyramid = join_pyramids([part.to(points.device) for part in inputs["pyramid"]]) if "pyramid" in inputs else None
         encoding = self.backbone(points, [len(cloud) for cloud in clouds], pyramid)
         return encoding if self.neck is None else self.neck(encoding)
 
