@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -52,6 +53,17 @@ def units(widths: Sequence[int], last_relu: bool = True) -> nn.Sequential:
     """Units from each width to the next."""
     steps = list(pairwise(widths))
     return nn.Sequential(*(Unit(*step, relu=last_relu or n < len(steps) - 1) for n, step in enumerate(steps)))
+
+
+class Dropout(nn.Dropout):
+    """On a CPU, torch spends a 64-bit draw on each element, on one thread. This takes 16 bits."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not (self.training and 0 < self.p < 1 and input.device.type == "cpu"):
+            return super().forward(input)
+        bits = torch.empty(-(-input.numel() // 4), dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
+        kept = bits[: input.numel()].view_as(input) >= round(self.p * 65535) - 32768
+        return (input * kept).mul_(1 / (1 - self.p))
 
 
 class InvResMLP(nn.Module):

@@ -177,7 +177,8 @@ def coded_rows(code: Tensor, weight: Tensor, norm: nn.BatchNorm1d, edges: Neighb
     """`leaky_relu(norm(code weightᵀ))` for geometry (E, D) without a gradient."""
     with without_autocast(weight):
         centre = code[0]  # keeps the variance from cancelling far from the origin
-        near = code - centre if norm.training else code[:0]
+        k = edges.index.shape[1]  # wide rows are faster
+        near = (code.view(-1, k * len(centre)) - centre.repeat(k)).view_as(code) if norm.training else code[:0]
         sums = near.new_ones(1, len(near)) @ near
         return EdgeRows(
             edges, *_affine(norm, weight, near.T @ near, sums, len(code), centre), slope, code=code, w=weight.T

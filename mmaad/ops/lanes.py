@@ -1,4 +1,4 @@
-"""Sixteen float32 values as one number inside kernels, with `+`, `-`, `*`, `min` and `max`.
+"""Sixteen float32 values as one number inside kernels, with `+`, `-`, `*`, `/`, `min` and `max`.
 
 Numba does not vectorise code that carries values from step to step. LLVM maps this type onto any CPU's vectors.
 Numba notices an edit here only once the kernels' own files change.
@@ -128,5 +128,6 @@ def _define(function: Callable[..., Any], build: Callable[..., Any]) -> None:
 _define(operator.add, ir.IRBuilder.fadd)
 _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
 _define(min, _extreme("<"))
 _define(max, _extreme(">"))

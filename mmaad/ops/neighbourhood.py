@@ -38,6 +38,20 @@ def _edge_sums(index: np.ndarray, offsets: np.ndarray, per_point: np.ndarray, se
     second[2, 0], second[2, 1], second[2, 2] = xz, yz, zz
 
 
+@kernel
+def _position_code(
+    start: int, stop: int, support: np.ndarray, query: np.ndarray, index: np.ndarray, out: np.ndarray
+) -> None:
+    for i in range(start, stop):
+        for k in range(index.shape[1]):
+            total, j = np.float32(0), np.uint32(index[i, k])
+            for a in range(3):
+                offset = query[i, a] - support[j, a]
+                out[i, k, 1 + a], out[i, k, 4 + a], out[i, k, 7 + a] = offset, query[i, a], support[j, a]
+                total += offset * offset
+            out[i, k, 0] = np.sqrt(total)
+
+
 @dataclass(frozen=True)
 class Neighbourhood:
     """K neighbours among N support points for each of M queries. All layers of a level share one."""
@@ -76,9 +90,12 @@ class Neighbourhood:
     @property
     def position_code(self) -> Tensor:
         """RandLA-Net's (M x K, 10), in metres: the distance, query minus neighbour, the query, and the neighbour."""
-        offset, query = self.offsets * -self.radius, self.query[:, None].expand(-1, self.index.shape[1], -1)
-        x, y, z = offset.unbind(2)
-        return torch.cat([(x * x + y * y + z * z).sqrt_()[..., None], offset, query, query - offset], 2).flatten(0, 1)
+        if search.uses_kernels(self.index):
+            out = self.support.new_empty(*self.index.shape, 10)
+            in_ranges(_position_code, len(out), 5000, *map(as_array, (self.support, self.query, self.index, out)))
+            return out.flatten(0, 1)
+        query, neighbour = self.query.repeat_interleave(self.index.shape[1], 0), self.gather(self.support)
+        return torch.cat([(query - neighbour).norm(dim=1, keepdim=True), query - neighbour, query, neighbour], 1)
 
     def rows(self, start: int, stop: int) -> "Neighbourhood":
         """The edges of a range of queries."""

@@ -1,9 +1,10 @@
 """Compile CPU kernels and spread them over threads.
 
-Kernels release the GIL and run on a plain thread pool, because numba's `parallel=True` aborts or hangs
+Kernels release the GIL and run on torch's threads or a plain pool, because numba's `parallel=True` aborts or hangs
 forked loader workers.
 """
 
+import ctypes
 import os
 import sys
 import threading
@@ -19,6 +20,7 @@ import numba
 T = TypeVar("T")
 R = TypeVar("R")
 _busy = threading.local()
+_FIRST_PID, _CALLBACK = os.getpid(), ctypes.CFUNCTYPE(None, ctypes.c_void_p)  # OpenMP does not survive a fork
 _blas_turn = threading.Lock()  # its number of threads is one setting for the process
 
 
@@ -50,27 +52,54 @@ def _pool(pid: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(256, thread_name_prefix="mmaad")
 
 
+@cache
+def _torchs_team() -> Any:
+    """The call that starts torch's own OpenMP threads, on Linux.
+
+    They spin for a while after each of torch's operators, and would take a core from any other thread.
+    """
+    return (
+        getattr(ctypes.CDLL(sys.modules["torch"]._C.__file__), "GOMP_parallel", None)
+        if sys.platform == "linux"
+        else None
+    )
+
+
+def _on_threads(function: Callable[[], None], count: int) -> None:
+    if (
+        "torch._C" in sys.modules
+        and os.getpid() == _FIRST_PID
+        and not getattr(_busy, "beside", False)
+        and _torchs_team()
+    ):
+        _torchs_team()(_CALLBACK(lambda _: function()), None, count, 0)
+    else:
+        helpers = [_pool(os.getpid()).submit(function) for _ in range(count - 1)]
+        function()
+        wait([helper for helper in helpers if not helper.cancel()])
+
+
 def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`map` on several threads, the caller's among them. Nested calls run serially."""
     threads = thread_count()
     if min(threads, len(items)) <= 1:
         return [function(item) for item in items]
-    results: dict[int, R] = {}
-    queue = iter(range(len(items)))
+    results, failures, queue = dict[int, R](), list[BaseException](), iter(range(len(items)))
 
     def drain() -> None:
-        _busy.inside = True
         try:
+            _busy.inside = True
             for position in queue:
-                results[position] = function(items[position])
+                if not failures:
+                    results[position] = function(items[position])
+        except BaseException as failure:  # it cannot cross OpenMP's frames
+            failures.append(failure)
         finally:
             _busy.inside = False
 
-    helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(threads, len(items)) - 1)]
-    drain()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    _on_threads(drain, threads)
+    if failures:
+        raise failures[0]
     return [results[position] for position in range(len(items))]
 
 
@@ -121,9 +150,17 @@ def side_by_side(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]
     """Two independent jobs at once, if there are threads for it. Each may still spread its kernels over them all."""
     if thread_count() == 1:
         return first(), second()
-    helper = _pool(os.getpid()).submit(second)
+
+    def beside(job: Callable[[], Any]) -> Any:
+        _busy.beside = True
+        try:
+            return job()
+        finally:
+            _busy.beside = False
+
+    helper = _pool(os.getpid()).submit(beside, second)
     try:
-        return first(), helper.result()
+        return beside(first), helper.result()
     finally:
         wait([helper])
 

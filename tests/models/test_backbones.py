@@ -12,6 +12,7 @@ from mmaad.datasets.transforms import PackPoints
 from mmaad.engine.configs import read_config
 from mmaad.models import DecodedBackbone, MDEATLoss, SparseUNet
 from mmaad.models.backbones import sparse_unet
+from mmaad.models.layers import Dropout
 from mmaad.registry import MODELS
 
 
@@ -106,7 +107,7 @@ def test_the_sparse_unet_refuses_a_cpu_and_equals_dense_convolutions_on_one_thre
         },
         {"type": "PointNeXt", "width": 8, "blocks": [1, 2, 2], "strides": [1, 4, 4], "position_encoding": True},
         {"type": "PointNet2", "sa_channels": [[8, 8, 16], [16, 5, 32]], "strides": [4, 4]},
-        {"type": "RandLANet", "in_channels": 4, "channels": [8, 32], "strides": [4, 4]},
+        {"type": "RandLANet", "in_channels": 4, "channels": [16, 8, 32], "strides": [4, 4, 2]},
     ],
     ids=["S", "delta", "PointNet2", "RandLANet"],
 )
@@ -138,3 +139,8 @@ def test_a_step_never_needs_a_value_on_the_host(name):
     batch = model.to("meta").data_preprocessor(pseudo_collate(samples))
     model(**batch, mode="loss")["decode.loss_sem_seg"].backward()
     assert all(parameter.grad.is_meta for parameter in model.parameters())
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    out = Dropout(0.3)(torch.ones(333, 101))
+    assert (out == 0).float().mean() == pytest.approx(0.3, abs=0.01) and out.mean() == pytest.approx(1, abs=0.02)

@@ -10,20 +10,24 @@ from timing import Input, race
 from mmaad.ops.pyramid import build_pyramid
 
 
+def measure(fused: bool) -> list[str]:
+    crop, model = Input(False, 1, Path()).crop(), build("pointnext_l", fused).cuda()
+    pyramid = build_pyramid(crop[:, :3], [len(crop)], model.backbone.geometry).pin_memory()
+    step = stepper(model, {"points": [crop.cuda()] * 8, "pyramid": [pyramid] * 8})
+
+    def finished_step() -> None:
+        step()
+        torch.cuda.synchronize()
+
+    torch.cuda.reset_peak_memory_stats()
+    return [f"{1000 * race(finished_step)[0]:.1f}", f"{torch.cuda.max_memory_allocated() / 2**20:,.0f}"]
+
+
 def main() -> None:
     if not torch.cuda.is_available():
         raise SystemExit("this benchmark needs a CUDA GPU")
-    crop, rows = Input(False, 1, Path()).crop(), {}
-    for name, fused in (("fused", True), ("expanded", False)):
-        model = build("pointnext_l", fused).cuda()
-        pyramid = build_pyramid(crop[:, :3], [len(crop)], model.get_submodule("backbone").geometry).pin_memory()  # type: ignore[arg-type]
-        step = stepper(model, {"points": [crop.cuda()] * 8, "pyramid": [pyramid] * 8})
-        torch.cuda.reset_peak_memory_stats()
-        (seconds,) = race(lambda: (step(), torch.cuda.synchronize()))  # type: ignore[func-returns-value]  # noqa: B023
-        rows[name] = [f"{1000 * seconds:.1f}", f"{torch.cuda.max_memory_allocated() / 2**20:,.0f}"]
-        del model, step
     print(torch.cuda.get_device_name())
-    print_table(["ms a step", "peak MiB"], rows)
+    print_table(["ms a step", "peak MiB"], {"fused": measure(True), "expanded": measure(False)})
 
 
 if __name__ == "__main__":

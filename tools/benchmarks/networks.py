@@ -21,7 +21,7 @@ POINTNET2 = {
 MARKER = "pointnext_l_label_attention"
 
 
-def build(name: str, fused: bool = True) -> nn.Module:
+def build(name: str, fused: bool = True) -> Any:
     config = read_config(mmaad.config_path(f"_base_/models/{'pointnext_l' if name == 'pointnet2' else name}.py"))
     config.merge_from_dict(
         POINTNET2 if name == "pointnet2" else {"model.backbone.in_channels": 4} if name == "randlanet" else {}

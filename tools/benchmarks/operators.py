@@ -59,7 +59,7 @@ def lads(given: Input) -> str:
 
 @torch.no_grad()
 def clustering(given: Input) -> str:
-    """Eight scenes of 30,000 voxels, with 30 picks each, on an untrained PointNet++'s features. Inertia is the first tier's."""
+    """Eight scenes of 30,000 voxels, with 30 picks each, on untrained features. The inertia is the first tier's."""
     network = InductiveBiasLearner({"type": "PointNet2"}, {"type": "UpsamplingHead"})
     crop = given.crop(240_000)
     scenes = [crop[rows] for rows in split_evenly(crop.numpy(), -(-len(crop) // 8))]

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from mmaad.models.encoding import Encoding
 from mmaad.models.heads.decoder import Decoder
-from mmaad.models.layers import Unit
+from mmaad.models.layers import Dropout, Unit
 from mmaad.models.losses.chamfer import chamfer_distance
 from mmaad.registry import MODELS
 
@@ -59,7 +59,7 @@ class UpsamplingHead(PretextHead):
         if ratio < 2 or self.width % ratio:
             raise ValueError(f"ratio must be at least 2 and divide the feature's {self.width} channels")
         self.ratio, self.offset = ratio, offset
-        self.place = nn.Sequential(nn.Dropout(dropout_ratio), nn.Linear(self.width // ratio, 3))
+        self.place = nn.Sequential(Dropout(dropout_ratio), nn.Linear(self.width // ratio, 3))
 
     def shown(self, xyz: Tensor, count: int) -> Tensor:
         """The rows that the network sees."""

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from mmaad.datasets import IGNORE_INDEX
 from mmaad.models.encoding import Encoding, as_stacked
 from mmaad.models.heads.decoder import Decoder
-from mmaad.models.layers import Unit
+from mmaad.models.layers import Dropout, Unit
 from mmaad.registry import MODELS, build_part
 
 
@@ -46,7 +46,7 @@ class SegmentationHead(BaseModule):
         self.decoder = Decoder(in_channels, decoder_channels)
         width = self.decoder.out_channels * (2 if global_max else 1)
         self.unit: nn.Module = Unit(width, width)
-        self.dropout = nn.Dropout(dropout_ratio)
+        self.dropout = Dropout(dropout_ratio)
         self.classifier = nn.Linear(width, num_classes)
         self.loss_decode = build_part(MODELS, loss_decode or {"type": "PartialCrossEntropyLoss"})
         self.loss_pseudo = build_part(MODELS, loss_pseudo) if loss_pseudo else None
