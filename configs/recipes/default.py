@@ -13,7 +13,7 @@ train_pipeline = [
     dict(type="PackPoints", geometry="data.geometry"),
 ]
 test_pipeline = [
-    dict(type="VoxelSample", voxel_size="data.voxel_size", keep_all=True, shuffle=False),
+    dict(type="VoxelSample", voxel_size="data.voxel_size", keep_all=True, shuffle="data.shuffle"),
     dict(type="PackPoints", geometry="data.geometry"),
 ]
 train_dataloader = dict(

@@ -155,7 +155,7 @@ def resolve(config: Config, metainfo: Mapping[str, Any] | None = None) -> Config
     settings["prepare"] = settings["train_dataloader"]["dataset"]["prepare"]
     settings = _substitute(settings, {"in_channels": _input_width(settings)})
     geometry = build_part(MODELS, settings["model"]["backbone"]).geometry
-    settings = _substitute(settings, {"geometry": asdict(geometry)})
+    settings = _substitute(settings, {"geometry": asdict(geometry), "shuffle": geometry.sampler != "grid"})
     radii = ", ".join(f"{geometry.radius * 2**step:g}" for step in range(len(geometry.strides)))
     radii = f"radii {radii} m; " if radii and geometry.sampler != "random" else ""
     say(f"Voxel {info['voxel_size']:g} m; {radii}channels: {', '.join(info['channels']) or 'none'}")

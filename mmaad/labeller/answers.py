@@ -42,12 +42,18 @@ class Answers:
     def __init__(self, files: Sequence[ScanFile], path: Path) -> None:
         self.files, self.path = files, path
         self.located: dict[Place, Point | None] = {}
+        self._parsed: tuple[bytes, list[Click]] = b"", []
         self._listed: list[int] = []  # class codes, in the order of their keys
 
     def clicks(self) -> list[Click]:
-        if (file := ClickFile.read_or_start(self.path)).picked:
-            raise InputError(f"{self.path}: is a picking list, which cannot take rows; add the header class,x,y,z")
-        return file.clicks()
+        content, (held, clicks) = self.path.read_bytes() if self.path.is_file() else None, self._parsed
+        if content is None or content != held:
+            if (file := ClickFile.read_or_start(self.path)).picked:
+                raise InputError(f"{self.path}: is a picking list, which cannot take rows; add the header class,x,y,z")
+            clicks = file.clicks()
+            if content is not None and content == self.path.read_bytes():  # no writer came in between
+                self._parsed = content, clicks
+        return clicks
 
     def unlocated(self) -> list[Click]:
         return [click for click in self.clicks() if _place(click) not in self.located]
@@ -103,7 +109,7 @@ class Answers:
             now = next((code for code in held if isinstance(code, int)), held[-1] if held else None)
             if now not in (was, answer) and not (was is None and now == ""):
                 raise ConflictError("This point was changed elsewhere in the meantime, and was left as it is.")
-            if isinstance(answer, int):
+            if type(answer) is int and answer >= 0:
                 check_codes([answer], self.files)
             elif answer not in (SKIP, "", None):
                 raise InputError(f"{answer!r} is not an answer")
