@@ -22,7 +22,7 @@ train_dataloader = dict(
 val_dataloader = test_dataloader = dict(dataset=dict(prepare=_base_.descriptors, pipeline=test_pipeline))
 model = dict(
     type="ForestSegmentor",
-    network_share=0.35,
+    network_share=0.25,
     backbone=dict(width="data.width", blocks="data.blocks", strides=[1, 4, 4, 4], neighbours=16, sampler="grid"),
     decode_head=dict(
         dropout_ratio=0,

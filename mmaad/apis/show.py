@@ -1,5 +1,7 @@
 """Look at a classified scan."""
 
+import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,8 @@ _IN_A_PICTURE, _IN_A_WINDOW = 1_000_000, 5_000_000  # points; a larger scan is t
 
 
 def _open3d() -> Any:
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise InputError("there is no display for a window; save a picture with -o picture.png")  # Open3D would hang
     try:
         import open3d
     except (ImportError, OSError) as error:
@@ -32,7 +36,7 @@ def _window(
 ) -> None:
     origin, vectors = np.median(xyz, 0), open3d.utility.Vector3dVector  # its renderer holds float32
     window, cloud = open3d.visualization.Visualizer(), open3d.geometry.PointCloud(vectors(xyz - origin))
-    if not window.create_window(title):
+    if not window.create_window(title, 1280, 800):
         raise InputError("no window could be opened; save a picture with -o picture.png")
     cloud.colors, balls = vectors(colours), open3d.geometry.TriangleMesh()
     radius = np.ptp(np.percentile(xyz, [1, 99], axis=0), axis=0).max() / 120 + 1e-6

@@ -22,6 +22,11 @@ def test_a_picture_has_each_classs_colour(job, tmp_path):
 
 def test_show_refuses_what_it_cannot_do(job, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "open3d", None)
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(mmaad.InputError, match="-o picture"):
+        mmaad.show(job.scans / "a.laz")
+    monkeypatch.setenv("DISPLAY", ":0")
     for options, message in (({}, "pip install open3d"), ({"output": job.scans / "b.las"}, "must end in .png")):
         with pytest.raises(mmaad.InputError, match=message):
             mmaad.show(job.scans / "a.laz", **options)

@@ -32,6 +32,7 @@ RETRAINED: dict[str, dict[str, Any]] = {
     "no teaching by the forest": {"model.decode_head.loss_pseudo": None},
     "no LaDS": {f"{LADS}.point_level": "random", f"{LADS}.voxel_level": "random"},
     "no MDE-AT": {"model.decode_head.loss_decode": {**CROSS_ENTROPY, "label_smoothing": 0.1}},
+    "training in bfloat16": {"optim_wrapper.bfloat16": True},
 }
 SHARES = {"no network": 0.0, "no forest in the vote": 1.0}
 

@@ -23,7 +23,7 @@ class ForestSegmentor(PointSegmentor):
         network_share: the network's weight in the average.
     """
 
-    def __init__(self, network_share: float = 0.35, **kwargs: Any) -> None:
+    def __init__(self, network_share: float = 0.25, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.network_share, self.forest = network_share, StoredForest()
 
