@@ -20,7 +20,7 @@ from mmaad.io.outputs import pictured_rows
 from mmaad.io.scan import Scan
 from mmaad.ops.threads import two_at_a_time
 
-TILE_POINTS = 800_000
+TILE_POINTS = 500_000
 _MARGIN = {"grid": 20, "other": 48}  # voxels of context around each tile. Grid sampling is local, and needs less
 
 

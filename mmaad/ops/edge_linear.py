@@ -212,9 +212,7 @@ def encoded_max(
     with without_autocast(weight):
         gram = sums = extra
         if norm.training or delta[1].training:
-            _, gram, sums = _run(
-                rows, True, delta[0][:1].detach(), extra.new_ones(1), extra[:, :1].detach()
-            )  # z is not used
+            _, gram, sums = _run(rows, True, delta[0][:1].detach(), extra.new_ones(1), extra[:, :1].detach())
         scale, shift = _affine(delta[1], delta[0], gram, sums, count)
         folded, extra = (weight * scale) @ delta[0], extra + weight @ shift
         z = _run(rows, False, folded, norm.weight, extra)[0]
