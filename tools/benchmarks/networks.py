@@ -82,7 +82,7 @@ def against_expanded(given: Input, name: str) -> str:
     crop = given.crop()
     if name == MARKER:
         if given.scale > 4:
-            return "the peer needs over 20 GB"
+            return "not run"  # the expanded form would not fit in memory
         marker = torch.zeros(len(crop), 1)
         marker[:16, 0] = torch.arange(1, 17)
         crop = torch.cat([crop[:, :6], marker, crop[:, 6:]], 1)
