@@ -22,6 +22,7 @@ SMALL = {
     "train_dataloader.dataset.samples": 100,
     "train_dataloader.dataset.pipeline.0.num_points": 12_000,
     "train_cfg.max_epochs": 12,
+    "optim_wrapper.bfloat16": False,
     "custom_hooks.0.start_epoch": 6,
     "custom_hooks.0.interval": 1,
 }

@@ -28,6 +28,7 @@ PLAIN: dict[str, Any] = {
     "train_dataloader.dataset.samples": 120,
     "train_dataloader.dataset.pipeline.0.num_points": 6000,
     "train_cfg.max_epochs": 9,
+    "optim_wrapper.bfloat16": False,
     "model.decode_head.dropout_ratio": 0.1,
 }
 DELTA = {**PLAIN, f"{ENCODER}.position_encoding": True}
