@@ -78,14 +78,15 @@ class Runner(BaseRunner):
 
         With `num_workers=None`, workers build the pyramids for a GPU, and a CPU's cores are left to the network.
         """
-        if isinstance(dataloader, dict):
-            on_gpu = get_device() == "cuda"
-            dataloader = {"pin_memory": on_gpu, **dataloader}
-            if dataloader.get("num_workers", 0) is None:  # a spawned worker would run the user's script again
-                forks = on_gpu and multiprocessing.get_start_method() == "fork"
-                dataloader["num_workers"] = int(np.clip(usable_cores() // get_world_size() - 1, 1, 8)) if forks else 0
-        check_info_files(dataloader.get("dataset") if isinstance(dataloader, dict) else None)
-        if isinstance(dataloader, dict) and "total_batch_size" in dataloader:
+        if not isinstance(dataloader, dict):
+            return BaseRunner.build_dataloader(dataloader, *args, **kwargs)
+        on_gpu = get_device() == "cuda"
+        dataloader = {"pin_memory": on_gpu, **dataloader}
+        if dataloader.get("num_workers", 0) is None:  # a spawned worker would run the user's script again
+            forks = on_gpu and multiprocessing.get_start_method() == "fork"
+            dataloader["num_workers"] = int(np.clip(usable_cores() // get_world_size() - 1, 1, 8)) if forks else 0
+        check_info_files(dataloader.get("dataset"))
+        if "total_batch_size" in dataloader:
             total, ranks = dataloader.pop("total_batch_size"), get_world_size()
             if "batch_size" in dataloader:
                 raise InputError("this loader has a total_batch_size; set that, and not batch_size")

@@ -13,7 +13,6 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -62,7 +61,7 @@ def serve(niceness: int) -> None:
         os.nice(niceness)
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     scratch, jobs = tempfile.TemporaryDirectory(prefix="mmaad-", ignore_cleanup_errors=True), SimpleQueue[Any]()
-    tempfile.tempdir = str(Path(scratch.name))
+    tempfile.tempdir = scratch.name
 
     def listen() -> None:
         try:
